@@ -1,0 +1,58 @@
+"""Measure the release build against its targets, and print a Markdown table.
+
+Needs Linux and GNU time. A missed target is a result; exit 1 means that a command failed.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import table
+from measure import BenchError
+from sections import append, compressed, lookup, peers, reconcile, throughput
+from workload import Bench
+
+TARGET = Path(__file__).resolve().parents[2] / "target"
+RECEIPTS_MIN = 100
+
+# To add a section, write a module in `sections/` with a `rows` function and list it here.
+SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
+    "throughput": throughput.rows,
+    "lookup": lookup.rows,
+    "reconcile": reconcile.rows,
+    "compressed": compressed.rows,
+    "append": append.rows,
+    "peers": peers.rows,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--receipts", type=int, default=1_000_000, metavar="N", help="default: %(default)s")
+    add("--large", action="store_true", help="also measure peak memory and `why` on 10 times N")
+    add("--only", action="append", choices=SECTIONS, help="run this section alone (repeatable)")
+    add("--no-peers", action="store_true", help="leave out the other projects' verifiers")
+    options = parser.parse_args()
+    if options.receipts < RECEIPTS_MIN:
+        parser.error(f"--receipts must be at least {RECEIPTS_MIN}")
+    names = [name for name in options.only or SECTIONS if name != "peers" or not options.no_peers]
+
+    bench = Bench(TARGET / "release", TARGET / "bench", options.receipts, options.large)
+    if not bench.prism.exists():
+        sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
+    try:
+        if "peers" in names:
+            peers.require_installed()
+        bench.work.mkdir(parents=True, exist_ok=True)
+        print(table.heading(), flush=True)
+        for name in names:
+            print(name, file=sys.stderr)
+            table.show(SECTIONS[name](bench))
+    except BenchError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
