@@ -34,6 +34,8 @@ def lone_receipt(bench: Bench, chain: Chain) -> Row:
 
 def why(bench: Bench, chain: Chain) -> Row:
     receipt_id: str = json.loads(chain.inner_line())["body"]["id"]
-    args: list[str | Path] = [bench.prism, "why", receipt_id, "-f", chain.file, "--keys", chain.keys]
-    (sample,) = measure(Command(args, lambda output: receipt_id in output))
+    source: list[str | Path] = ["-f", chain.file, "--keys", chain.keys]
+    (sample,) = measure(
+        Command([bench.prism, "why", receipt_id, *source], lambda output: receipt_id in output)
+    )
     return under(f"`why` in {chain.receipts:,} receipts, wall", sample.wall_s * 1000, 50, "ms")
