@@ -1,0 +1,104 @@
+//! The keys that a verifier trusts, and the choice of how to check each one's signatures.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::hash::HASH_TEXT_BYTES;
+use crate::table::Table;
+use crate::{Code, Fault, Hash, PublicKey, Receipt};
+
+const DOMAIN: &[u8] = b"prism-receipt-v1:";
+/// A key earns a table with this many signatures, which cost about as much as building one.
+const TABLE_USES_MIN: usize = 512;
+/// Bounds memory. When all are taken, the least recently used gives way.
+const TABLES_MAX: usize = 8;
+
+/// What is signed for a receipt with this hash.
+pub(crate) fn message(hash: &Hash) -> [u8; DOMAIN.len() + HASH_TEXT_BYTES] {
+    let mut message = [0; _];
+    message[..DOMAIN.len()].copy_from_slice(DOMAIN);
+    message[DOMAIN.len()..].copy_from_slice(&hash.text());
+    message
+}
+
+pub struct Keyring {
+    /// In order of fingerprint.
+    keys: Vec<PublicKey>,
+    tables: Mutex<Tables>,
+}
+
+struct Tables {
+    /// By key: signatures checked without a table since it last had one.
+    uses: Vec<usize>,
+    /// The most recently used is last.
+    built: Vec<(usize, Arc<OnceLock<Table>>)>,
+}
+
+impl Keyring {
+    pub fn new(keys: impl IntoIterator<Item = PublicKey>) -> Self {
+        let mut keys: Vec<_> = keys.into_iter().collect();
+        keys.sort_by(|a, b| a.fingerprint().cmp(b.fingerprint()));
+        keys.dedup();
+        Keyring { tables: Mutex::new(Tables { uses: vec![0; keys.len()], built: Vec::new() }), keys }
+    }
+
+    pub fn keys(&self) -> &[PublicKey] {
+        &self.keys
+    }
+
+    /// The receipts whose key is unknown or whose signature fails, by the number given with each.
+    pub(crate) fn faults<'a>(
+        &self,
+        receipts: impl Iterator<Item = (usize, &'a Receipt<'a>)>,
+    ) -> Vec<(usize, Fault)> {
+        let mut faults = Vec::new();
+        let mut by_key = BTreeMap::<usize, (Vec<_>, Vec<_>)>::new();
+        for (at, receipt) in receipts {
+            let named = &*receipt.stamp.key;
+            match self.keys.binary_search_by(|key| key.fingerprint().cmp(named)) {
+                Ok(key) => {
+                    let (places, batch) = by_key.entry(key).or_default();
+                    places.push(at);
+                    batch.push((message(&receipt.hash), &receipt.signature));
+                }
+                Err(_) => {
+                    let why = format!("its key {named} is not among the keys supplied");
+                    faults.push((at, Code::UnknownKey.because(why)));
+                }
+            }
+        }
+        for (index, (places, batch)) in by_key {
+            let key = &self.keys[index];
+            let valid = match self.table(index, batch.len()) {
+                Some(table) => table.get_or_init(|| Table::new(&key.key)).verify(&batch),
+                None => (batch.iter())
+                    .map(|(message, sig)| key.key.verify_strict(message, &(*sig).into()).is_ok())
+                    .collect(),
+            };
+            for (at, _) in places.into_iter().zip(valid).filter(|(_, valid)| !valid) {
+                let why = format!("the signature was not made by its key {}", key.fingerprint());
+                faults.push((at, Code::BadSignature.because(why)));
+            }
+        }
+        faults
+    }
+
+    /// The place for this key's table, if it has earned one. It is built outside the lock.
+    fn table(&self, key: usize, signatures: usize) -> Option<Arc<OnceLock<Table>>> {
+        let Tables { uses, built } = &mut *self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let table = match built.iter().position(|(owner, _)| *owner == key) {
+            Some(at) => built.remove(at).1,
+            None => {
+                uses[key] += signatures;
+                (uses[key] >= TABLE_USES_MIN).then_some(())?;
+                uses[key] = 0;
+                if built.len() == TABLES_MAX {
+                    built.remove(0);
+                }
+                Arc::default()
+            }
+        };
+        built.push((key, Arc::clone(&table)));
+        Some(table)
+    }
+}

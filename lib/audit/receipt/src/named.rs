@@ -1,0 +1,62 @@
+//! A few values by name, as a JSON object holds them.
+
+use crate::Text;
+
+/// A small map, kept in order of name. At this size a list beats a tree or a hash table.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Named<'a, T>(Vec<(Text<'a>, T)>);
+
+impl<'a, T> Named<'a, T> {
+    pub(crate) fn from_distinct(mut entries: Vec<(Text<'a>, T)>) -> Self {
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Named(entries)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&T> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, name: impl Into<Text<'a>>, value: T) {
+        let name = name.into();
+        match self.0.binary_search_by(|(key, _)| key.cmp(&name)) {
+            Ok(at) => self.0[at].1 = value,
+            Err(at) => self.0.insert(at, (name, value)),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> + Clone {
+        self.0.iter().map(|(name, value)| (name.as_ref(), value))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A copy that borrows nothing.
+    pub fn to_owned(&self) -> Named<'static, T>
+    where
+        T: Clone,
+    {
+        Named(self.iter().map(|(name, value)| (name.to_owned().into(), value.clone())).collect())
+    }
+}
+
+impl<T> Default for Named<'_, T> {
+    fn default() -> Self {
+        Named(Vec::new())
+    }
+}
+
+impl<'a, N: Into<Text<'a>>, T> FromIterator<(N, T)> for Named<'a, T> {
+    fn from_iter<I: IntoIterator<Item = (N, T)>>(entries: I) -> Self {
+        let mut named = Self::default();
+        entries.into_iter().for_each(|(name, value)| named.set(name, value));
+        named
+    }
+}
+
+impl<T: serde::Serialize> serde::Serialize for Named<'_, T> {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(self.iter())
+    }
+}

@@ -1,0 +1,108 @@
+//! `verify_strict`'s equation, R = \[s\]B − \[k\]A, worked out from tables.
+//!
+//! A chain has few keys, so both products have a fixed base, and each takes one addition for every
+//! row of its table, with no doubling. The equation is checked for each signature on its own: there
+//! is no random combination, and the verdict is exactly `verify_strict`'s.
+
+use std::sync::LazyLock;
+
+use curve25519_dalek::constants::{ED25519_BASEPOINT_POINT, EIGHT_TORSION};
+use curve25519_dalek::{EdwardsPoint, Scalar, edwards::CompressedEdwardsY};
+use ed25519_dalek::VerifyingKey;
+use sha2::{Digest, Sha512};
+
+/// A reduced scalar is below 2²⁵² + 2¹²⁵.
+const SCALAR_BITS: usize = 253;
+/// 20 rows and 12 MiB, shared by all keys.
+const BASE_WINDOW_BITS: usize = 13;
+/// 23 rows and 3.6 MiB for each key.
+const KEY_WINDOW_BITS: usize = 11;
+
+static BASE: LazyLock<Multiples<BASE_WINDOW_BITS>> =
+    LazyLock::new(|| Multiples::of(ED25519_BASEPOINT_POINT));
+static SMALL_ORDER: LazyLock<[CompressedEdwardsY; 8]> =
+    LazyLock::new(|| EdwardsPoint::compress_batch(&EIGHT_TORSION));
+
+pub(crate) struct Table {
+    key: VerifyingKey,
+    negated: Multiples<KEY_WINDOW_BITS>,
+}
+
+impl Table {
+    /// `key` is not weak.
+    pub fn new(key: &VerifyingKey) -> Self {
+        Table { key: *key, negated: Multiples::of(-key.to_edwards()) }
+    }
+
+    /// For each message and signature, whether `verify_strict` would accept it.
+    pub fn verify<M: AsRef<[u8]>>(&self, batch: &[(M, &[u8; 64])]) -> Vec<bool> {
+        let halves = |signature: &[u8; 64]| [0, 1].map(|half| signature.as_chunks::<32>().0[half]);
+        let (mut valid, mut s_all, mut k_all) = (Vec::new(), Vec::new(), Vec::new());
+        for (message, signature) in batch {
+            let [r, s] = halves(signature);
+            let s = Scalar::from_canonical_bytes(s).into_option();
+            valid.push(s.is_some() && SMALL_ORDER.iter().all(|small| small.0 != r));
+            s_all.push(s.unwrap_or_default());
+            let k = Sha512::new().chain_update(r).chain_update(self.key).chain_update(message);
+            k_all.push(Scalar::from_bytes_mod_order_wide(&k.finalize().into()));
+        }
+        let mut sums = Vec::new();
+        BASE.add_products(&s_all, &mut sums);
+        self.negated.add_products(&k_all, &mut sums);
+        // An R that matches is a canonical encoding, so the list above holds every small one.
+        let expected = EdwardsPoint::compress_batch_alloc(&sums);
+        for ((valid, expected), (_, signature)) in valid.iter_mut().zip(expected).zip(batch) {
+            *valid &= expected.0 == halves(signature)[0];
+        }
+        valid
+    }
+}
+
+/// Row `r` holds d × 2^(`BITS` × r) × P, for each digit d from 0 to 2^(`BITS` − 1).
+struct Multiples<const BITS: usize>(Vec<Vec<EdwardsPoint>>);
+
+impl<const BITS: usize> Multiples<BITS> {
+    const HALF: usize = 1 << (BITS - 1);
+
+    fn of(mut base: EdwardsPoint) -> Self {
+        let row = |_| {
+            let mut row = vec![EdwardsPoint::default(); Self::HALF + 1];
+            (1..row.len()).for_each(|digit| row[digit] = row[digit - 1] + base);
+            base = row[Self::HALF] + row[Self::HALF];
+            row
+        };
+        Multiples((0..SCALAR_BITS.div_ceil(BITS)).map(row).collect())
+    }
+
+    /// Adds `scalars[i]` × P to `sums[i]`. No sums at all stands for zeros.
+    fn add_products(&self, scalars: &[Scalar], sums: &mut Vec<EdwardsPoint>) {
+        // A digit above half is taken from the next row's unit, which halves the table. The top
+        // row of a reduced scalar never borrows.
+        let mut borrowed = vec![false; scalars.len()];
+        let mut terms = Vec::with_capacity(scalars.len());
+        for (number, row) in self.0.iter().enumerate() {
+            // Fetching a row's terms before adding any lets the cache misses overlap.
+            terms.clear();
+            terms.extend(scalars.iter().zip(&mut borrowed).map(|(scalar, borrowed)| {
+                let digit = Self::window(scalar, number) + usize::from(*borrowed);
+                *borrowed = digit > Self::HALF;
+                row[digit.min(2 * Self::HALF - digit)]
+            }));
+            if sums.is_empty() {
+                sums.extend(terms.iter().zip(&borrowed).map(|(&p, &minus)| if minus { -p } else { p }));
+                continue;
+            }
+            for ((sum, term), minus) in sums.iter_mut().zip(&terms).zip(&borrowed) {
+                *sum = if *minus { &*sum - term } else { &*sum + term };
+            }
+        }
+    }
+
+    fn window(scalar: &Scalar, row: usize) -> usize {
+        let byte = |at: usize| usize::from(*scalar.as_bytes().get(row * BITS / 8 + at).unwrap_or(&0));
+        (byte(0) | byte(1) << 8 | byte(2) << 16) >> (row * BITS % 8) & (2 * Self::HALF - 1)
+    }
+}
+
+#[cfg(test)]
+mod tests;
