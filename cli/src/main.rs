@@ -1,1 +1,34 @@
-fn main(){}
+//! The `prism` binary: arguments, files and the terminal. The work is done by the libraries.
+
+mod commands;
+mod failure;
+mod output;
+mod period;
+mod progress;
+mod reading;
+mod state;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Signed receipts for LLM calls: verify them, account for them and reconcile invoices, offline.
+#[derive(Parser)]
+#[command(name = "prism", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Prism {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
+    color: clap::ColorChoice,
+}
+
+const AFTER_HELP: &str = "\
+Exit status: 0 everything asked for holds; 1 a check failed; 2 could not run; 3 inconclusive.
+New here? Run `prism demo`.";
+
+fn main() -> ExitCode {
+    let Prism { command, color } = Prism::parse();
+    output::set_colour(color);
+    ExitCode::from(command.run().unwrap_or_else(|failure| failure.report()) as u8)
+}

@@ -1,0 +1,73 @@
+//! Streaming verification of receipt chains.
+//!
+//! [`verify`] makes one pass over its inputs. Workers check chunks of lines in parallel, take turns
+//! to link them in order, and fold the receipts that count into a report. The report comes back
+//! inside a [`Verified`], beside the [`Proof`] of what did and didn't hold. Nothing else makes one.
+//!
+//! ```
+//! use prism_chain::{Input, Options, verify};
+//! use prism_receipt::Code;
+//!
+//! let input = Input::from_reader("receipts.jsonl", &b"not a receipt\n"[..]);
+//! let verified = verify(vec![input], Options::default(), || ())?;
+//! let finding = &verified.proof().findings[0];
+//! assert_eq!((finding.code, finding.line), (Code::Malformed, Some(1)));
+//! # Ok::<(), prism_chain::Error>(())
+//! ```
+
+mod chain;
+mod findings;
+mod input;
+mod link;
+mod linker;
+mod lone;
+mod pass;
+mod pins;
+mod proof;
+mod trail;
+
+use prism_receipt::Receipt;
+
+pub use input::Input;
+pub use lone::{LONE_BYTES_MAX, is_lone, verify_lone};
+pub use pass::{Options, THREADS_MAX, verify};
+pub use pins::Pins;
+pub use proof::{ChainProof, Completeness, Counts, Finding, Proof, Signatures, Status, Verified};
+pub use trail::Scratch;
+
+/// A report that is built one receipt at a time.
+///
+/// Each worker has its own, so the result must not depend on the order of receipts or of merges.
+/// A fold sees each receipt once, and none whose signature or arithmetic fails.
+pub trait Fold: Send {
+    fn add(&mut self, receipt: &Receipt);
+    fn merge(&mut self, other: Self);
+}
+
+impl Fold for () {
+    fn add(&mut self, _: &Receipt) {}
+    fn merge(&mut self, (): ()) {}
+}
+
+impl<A: Fold, B: Fold> Fold for (A, B) {
+    fn add(&mut self, receipt: &Receipt) {
+        self.0.add(receipt);
+        self.1.add(receipt);
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.0.merge(other.0);
+        self.1.merge(other.1);
+    }
+}
+
+/// Why a pass could not run. What is wrong with the receipts is a [`Finding`] instead.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{name}: {cause}")]
+    Read { name: String, cause: std::io::Error },
+    #[error("{name} holds lone receipts from a header, which prove nothing about a chain")]
+    Lone { name: String },
+    #[error("could not use the temporary file that compares overlapping inputs: {0}")]
+    Scratch(std::io::Error),
+}

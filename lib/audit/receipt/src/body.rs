@@ -58,8 +58,20 @@ impl<'a> Draft<'a> {
         t1: Time,
         kind: Kind<'a>,
     ) -> Self {
-        let (org, source, tags, digests) = (org.into(), source.into(), <_>::default(), <_>::default());
-        Draft { org, source, t0, t1, session: None, request: None, tags, digests, synthetic: false, kind }
+        let (org, source, tags, digests) =
+            (org.into(), source.into(), <_>::default(), <_>::default());
+        Draft {
+            org,
+            source,
+            t0,
+            t1,
+            session: None,
+            request: None,
+            tags,
+            digests,
+            synthetic: false,
+            kind,
+        }
     }
 
     /// The receipt attests what a log said, not what its signer saw.
@@ -86,7 +98,9 @@ pub enum Kind<'a> {
     Unsupported(String),
     /// Any other kind. It carries no money, and is verified and counted apart.
     #[serde(untagged)]
-    Other { kind: Text<'a> },
+    Other {
+        kind: Text<'a>,
+    },
 }
 
 /// One billed call to one model.

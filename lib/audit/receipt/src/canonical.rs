@@ -258,7 +258,8 @@ mod tests {
 
     #[test]
     fn names_are_sorted_and_escapes_are_minimal() {
-        let json = r#"{ "b": [1, {"z": true, "\u0061": "\/\u00e9\u001F\u007f\n\ud83d\ude00"}], "B": 0 }"#;
+        let json =
+            r#"{ "b": [1, {"z": true, "\u0061": "\/\u00e9\u001F\u007f\n\ud83d\ude00"}], "B": 0 }"#;
         let expected = "{\"B\":0,\"b\":[1,{\"a\":\"/é\\u001f\x7f\\n😀\",\"z\":true}]}";
         assert_eq!(canonical(json).unwrap(), expected);
     }
@@ -268,7 +269,8 @@ mod tests {
         for value in ["null", "-1", "-0", "1.0", "1e2", "01", "9007199254740992", r#""\ud800""#] {
             assert!(canonical(&format!(r#"{{"a":{value}}}"#)).is_err(), "{value}");
         }
-        for json in [r#"{"a":1,"a":1}"#, r#"{"a":1,"b":1,"\u0061":2}"#, r#"{"é":1}"#, r#"{"\n":1}"#] {
+        for json in [r#"{"a":1,"a":1}"#, r#"{"a":1,"b":1,"\u0061":2}"#, r#"{"é":1}"#, r#"{"\n":1}"#]
+        {
             assert!(canonical(json).is_err(), "{json}");
         }
         assert!(canonical(r#"{"a":9007199254740991}"#).is_ok());

@@ -49,7 +49,9 @@ impl PublicKey {
                 }
                 "-----BEGIN PUBLIC KEY-----" => {
                     let block = lines.by_ref().map(|(_, text)| text);
-                    Self::from_pem(&block.take_while(|text| !text.starts_with('-')).collect::<String>())
+                    Self::from_pem(
+                        &block.take_while(|text| !text.starts_with('-')).collect::<String>(),
+                    )
                 }
                 _ => Self::from_openssh(first),
             };
@@ -70,7 +72,9 @@ impl PublicKey {
             "ssh-ed25519" => {
                 let key = ssh_key::PublicKey::from_openssh(&words.join(" ")).ok();
                 let bytes = key.and_then(|key| key.key_data().ed25519().map(|key| key.0));
-                Ok(Self::from_bytes(&bytes.ok_or("an ssh-ed25519 key that is damaged or cut short")?)?)
+                Ok(Self::from_bytes(
+                    &bytes.ok_or("an ssh-ed25519 key that is damaged or cut short")?,
+                )?)
             }
             other => Err(format!(
                 "{}; expected `ssh-ed25519 AAAA…` or a PEM PUBLIC KEY block",

@@ -39,7 +39,10 @@ impl Keyring {
         let mut keys: Vec<_> = keys.into_iter().collect();
         keys.sort_by(|a, b| a.fingerprint().cmp(b.fingerprint()));
         keys.dedup();
-        Keyring { tables: Mutex::new(Tables { uses: vec![0; keys.len()], built: Vec::new() }), keys }
+        Keyring {
+            tables: Mutex::new(Tables { uses: vec![0; keys.len()], built: Vec::new() }),
+            keys,
+        }
     }
 
     pub fn keys(&self) -> &[PublicKey] {
@@ -85,7 +88,8 @@ impl Keyring {
 
     /// The place for this key's table, if it has earned one. It is built outside the lock.
     fn table(&self, key: usize, signatures: usize) -> Option<Arc<OnceLock<Table>>> {
-        let Tables { uses, built } = &mut *self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let Tables { uses, built } =
+            &mut *self.tables.lock().unwrap_or_else(PoisonError::into_inner);
         let table = match built.iter().position(|(owner, _)| *owner == key) {
             Some(at) => built.remove(at).1,
             None => {

@@ -116,7 +116,8 @@ pub(crate) fn named<'t, 'a, T>(
 fn all<'t, 'a, T>(of: Value<'t, 'a>, read: impl Fn(Value<'t, 'a>) -> Read<T>) -> Read<Vec<T>> {
     let mut items = Vec::with_capacity(of.children().count());
     for child in of.children() {
-        let within = |fault: Box<Fault>| malformed(format!("in `{}`, {}", of.name(), fault.message));
+        let within =
+            |fault: Box<Fault>| malformed(format!("in `{}`, {}", of.name(), fault.message));
         items.push(read(child).map_err(within)?);
     }
     Ok(items)

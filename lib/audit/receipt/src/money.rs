@@ -169,6 +169,15 @@ pub struct Currency([u8; 3]);
 impl Currency {
     pub const USD: Currency = Currency(*b"USD");
 
+    /// The decimal places that invoices in this currency have.
+    pub fn places(&self) -> u32 {
+        match self.as_str() {
+            "CLP" | "ISK" | "JPY" | "KRW" | "PYG" | "UGX" | "VND" | "XAF" | "XOF" => 0,
+            "BHD" | "IQD" | "JOD" | "KWD" | "LYD" | "OMR" | "TND" => 3,
+            _ => 2,
+        }
+    }
+
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).unwrap_or_default()
     }
@@ -178,7 +187,8 @@ impl FromStr for Currency {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let code = text.as_bytes().as_array().filter(|code| code.iter().all(u8::is_ascii_uppercase));
+        let code =
+            text.as_bytes().as_array().filter(|code| code.iter().all(u8::is_ascii_uppercase));
         code.map(|code| Currency(*code)).ok_or(Invalid("a currency code like USD"))
     }
 }
@@ -206,7 +216,9 @@ mod tests {
         }
         assert_eq!(money("1.500").to_string(), "1.5");
         let long = ["1000000000000", "0.0000000000001"];
-        for text in ["", ".5", "5.", "01", "-1", "+1", "1e3", "1,5", "1.2.3", " 1", long[0], long[1]] {
+        for text in
+            ["", ".5", "5.", "01", "-1", "+1", "1e3", "1,5", "1.2.3", " 1", long[0], long[1]]
+        {
             assert!(text.parse::<Money>().is_err(), "{text}");
         }
     }

@@ -24,6 +24,19 @@ impl<'a, T> Named<'a, T> {
         }
     }
 
+    /// The value of this name, which starts as the default.
+    pub fn entry(&mut self, name: &str) -> &mut T
+    where
+        T: Default,
+    {
+        let at = self.0.iter().position(|(key, _)| key == name).unwrap_or_else(|| {
+            let at = self.0.partition_point(|(key, _)| **key < *name);
+            self.0.insert(at, (name.to_owned().into(), T::default()));
+            at
+        });
+        &mut self.0[at].1
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> + Clone {
         self.0.iter().map(|(name, value)| (name.as_ref(), value))
     }

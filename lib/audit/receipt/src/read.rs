@@ -73,7 +73,8 @@ fn fingerprint<'a>(value: Value<'_, 'a>) -> Read<Text<'a>> {
     let key = text(value)?;
     let base64 = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'+') | (*byte == b'/');
     let digest = key.strip_prefix("SHA256:").and_then(|digest| digest.as_bytes().as_array::<43>());
-    let fits = digest.is_some_and(|digest| digest.iter().fold(true, |all, byte| all & base64(byte)));
+    let fits =
+        digest.is_some_and(|digest| digest.iter().fold(true, |all, byte| all & base64(byte)));
     if fits { Ok(key) } else { Err(not(value, "an OpenSSH fingerprint (SHA256:…)")) }
 }
 
@@ -96,7 +97,9 @@ fn call<'a>(body: Value<'_, 'a>) -> Read<Call<'a>> {
     };
     let delivery = delivery.required(read_delivery)?;
     match delivery {
-        Delivery::Refused => require(charge.is_none(), "a refused call has no `price` or `unpriced`"),
+        Delivery::Refused => {
+            require(charge.is_none(), "a refused call has no `price` or `unpriced`")
+        }
         _ => require(charge.is_some(), "a call that wasn't refused has `price` or `unpriced`"),
     }?;
     let explained = delivery == Delivery::Delivered || reason.is_present();

@@ -89,17 +89,20 @@ impl<const BITS: usize> Multiples<BITS> {
                 row[digit.min(2 * Self::HALF - digit)]
             }));
             if sums.is_empty() {
-                sums.extend(terms.iter().zip(&borrowed).map(|(&p, &minus)| if minus { -p } else { p }));
+                sums.extend(
+                    terms.iter().zip(&borrowed).map(|(&p, &minus)| if minus { -p } else { p }),
+                );
                 continue;
             }
             for ((sum, term), minus) in sums.iter_mut().zip(&terms).zip(&borrowed) {
-                *sum = if *minus { &*sum - term } else { &*sum + term };
+                if *minus { *sum -= term } else { *sum += term }
             }
         }
     }
 
     fn window(scalar: &Scalar, row: usize) -> usize {
-        let byte = |at: usize| usize::from(*scalar.as_bytes().get(row * BITS / 8 + at).unwrap_or(&0));
+        let byte =
+            |at: usize| usize::from(*scalar.as_bytes().get(row * BITS / 8 + at).unwrap_or(&0));
         (byte(0) | byte(1) << 8 | byte(2) << 16) >> (row * BITS % 8) & (2 * Self::HALF - 1)
     }
 }

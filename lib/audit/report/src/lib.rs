@@ -1,0 +1,14 @@
+//! Renders reports. A renderer takes what `--json` prints, and works nothing out.
+//!
+//! A report leads with its answer, says what was not proved, and ends with a command to run next.
+//! Text from a file reaches the terminal only through [`escape`].
+//!
+//! ```
+//! assert_eq!(prism_report::escape("\x1b[2Jacme"), "\\u{1b}[2Jacme");
+//! ```
+
+mod figures;
+pub mod terminal;
+mod text;
+
+pub use text::{escape, shell_word};

@@ -1,0 +1,27 @@
+//! What was used and what it cost: totals, groups, a session's calls, and one receipt explained.
+//!
+//! Each report is a [`Fold`](prism_chain::Fold), so it is made in the pass that verifies.
+//!
+//! ```
+//! use prism_chain::{Input, Options, verify};
+//! use prism_usage::{Dimension, Query, UsageFold};
+//!
+//! let query = Query { by: vec![Dimension::Model], ..Query::default() };
+//! let input = Input::from_reader("receipts.jsonl", &b""[..]);
+//! let (_proof, fold) = verify(vec![input], Options::default(), || UsageFold::new(&query))?.into_parts();
+//! assert_eq!(fold.finish().totals.calls, 0);
+//! # Ok::<(), prism_chain::Error>(())
+//! ```
+
+mod dimension;
+mod groups;
+mod listing;
+mod totals;
+mod usage;
+mod why;
+
+pub use dimension::{Dimension, NONE};
+pub use listing::{Listing, ListingFold, Row};
+pub use totals::{Meters, Sums, Totals};
+pub use usage::{Group, Query, Reason, Usage, UsageFold};
+pub use why::{Pick, Term, Wanted, Why};

@@ -10,7 +10,13 @@ fn runner(cases: u32) -> TestRunner {
 }
 
 /// Signs by hand, with R = \[nonce\]B + `torsion`, which no honest signer would do.
-fn craft(secret: Scalar, key: &VerifyingKey, nonce: Scalar, torsion: usize, text: &[u8]) -> [u8; 64] {
+fn craft(
+    secret: Scalar,
+    key: &VerifyingKey,
+    nonce: Scalar,
+    torsion: usize,
+    text: &[u8],
+) -> [u8; 64] {
     let r = (B * nonce + EIGHT_TORSION[torsion]).compress().0;
     let k = Sha512::new().chain_update(r).chain_update(key).chain_update(text).finalize();
     let s = nonce + Scalar::from_bytes_mod_order_wide(&k.into()) * secret;

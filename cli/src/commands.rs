@@ -1,0 +1,51 @@
+//! One module for each command. A command parses, calls a library, renders, and gives an exit.
+
+mod completions;
+mod demo;
+mod keygen;
+mod pubkey;
+mod reconcile;
+mod sessions;
+mod usage;
+mod verify;
+mod why;
+
+use crate::failure::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check that receipts are signed, unaltered, in order and complete
+    Verify(verify::Args),
+    /// Total the calls, tokens and money in receipts
+    Usage(usage::Args),
+    /// List sessions, or the calls of one
+    Sessions(sessions::Args),
+    /// Explain one receipt: its attempts, meters, rates and margin
+    Why(why::Args),
+    /// Compare an invoice with the receipts, and explain the difference
+    Reconcile(reconcile::Args),
+    /// Make a signing key
+    Keygen(keygen::Args),
+    /// Print the public key that verifies your receipts
+    Pubkey(pubkey::Args),
+    /// Write a synthetic chain to try the other commands on
+    Demo(demo::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Outcome {
+        match self {
+            Command::Verify(args) => args.run(),
+            Command::Usage(args) => args.run(),
+            Command::Sessions(args) => args.run(),
+            Command::Why(args) => args.run(),
+            Command::Reconcile(args) => args.run(),
+            Command::Keygen(args) => args.run(),
+            Command::Pubkey(args) => args.run(),
+            Command::Demo(args) => args.run(),
+            Command::Completions(args) => args.run(),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+use std::path::PathBuf;
+
+use prism_chain::{Status, Verified, verify_lone};
+use prism_report::terminal;
+use prism_usage::{Pick, Wanted, Why};
+
+use crate::failure::{Exit, Outcome};
+use crate::output::{Output, Proved};
+use crate::reading::{FILES_HELP, Reading, Trust};
+
+/// Inputs this small are verified whole, which proves more and takes no time to speak of.
+const BISECT_BYTES_MIN: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The receipt's id (rcp_…) or hash
+    id: Wanted,
+    #[arg(short, long = "file", value_name = "FILE", help = FILES_HELP)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    trust: Trust,
+}
+
+#[derive(serde::Serialize)]
+struct Answer<'a> {
+    found: &'a [Why<'a>],
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let reading = self.trust.open(&self.files, self.output.json)?;
+        let (proof, pick) = match self.bisect(&reading)? {
+            Some(verified) => verified.into_parts(),
+            None => reading.fold(|| Pick::new(self.id))?.into_parts(),
+        };
+        let (found, proof) = (&pick.explain(), &proof);
+        let render = || terminal::why(self.id, found, proof, &reading.rerun);
+        self.output.print(&Proved { report: Answer { found }, proof }, render)?;
+        Ok(Exit::unless(proof.status == Status::Failed || found.is_empty()))
+    }
+
+    /// A pin, a miss or a finding needs the whole pass, which alone can say where things are.
+    fn bisect(&self, reading: &Reading) -> Outcome<Option<Verified<Pick>>> {
+        let bytes: u64 = reading.sources.iter().filter_map(|source| source.bytes).sum();
+        let pinned = !reading.pins.heads.is_empty() || !reading.pins.contains.is_empty();
+        let (Wanted::Id(id), false, BISECT_BYTES_MIN..) = (self.id, pinned, bytes) else {
+            return Ok(None);
+        };
+        let mut lines = Vec::new();
+        for source in &reading.sources {
+            lines.extend(prism_ledger::find(source, id)?.map(|line| (source.name(), line)));
+        }
+        let verified = verify_lone(&lines, reading.options(), Pick::new(self.id));
+        Ok(Some(verified).filter(|verified| verified.proof().status != Status::Failed))
+    }
+}

@@ -1,0 +1,111 @@
+//! Receipts on their own, as JSON or as the base64 of the `x-prism-receipt` header.
+
+use std::collections::BTreeSet;
+
+use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
+use prism_receipt::{Code, check};
+
+use crate::findings::Findings;
+use crate::link::Place;
+use crate::proof::Counts;
+use crate::{Fold, Options, Pins, Proof, Verified};
+
+/// Lone receipts are held in memory. This is over ten thousand of them.
+pub const LONE_BYTES_MAX: u64 = 16 << 20;
+const HEADER: &str = "x-prism-receipt:";
+/// A whole receipt is longer than this, so a shorter line of base64 is part of a wrapped one.
+const WRAP_BYTES_MAX: usize = 300;
+
+/// Whether text that starts so holds base64 receipts, bare or in a response's headers.
+pub fn is_lone(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&start[..start.len().min(1024)]);
+    let first = start.trim_start().lines().next().unwrap_or_default();
+    let bare = first.trim_start_matches(['"', '\'']);
+    bare.starts_with("eyJ") || first.starts_with("HTTP/") || header_value(first).is_some()
+}
+
+fn header_value(line: &str) -> Option<&str> {
+    // `curl -v` puts `<` before a response's headers.
+    let (name, value) = line.trim_start_matches(['<', ' ', '\t']).split_at_checked(HEADER.len())?;
+    name.eq_ignore_ascii_case(HEADER).then_some(value)
+}
+
+/// Checks each receipt in the named texts by itself. Pins don't apply, and there are no chains.
+pub fn verify_lone<F: Fold>(
+    texts: &[(String, String)],
+    options: Options,
+    mut fold: F,
+) -> Verified<F> {
+    let mut findings = Findings::new(options.findings_max);
+    let (mut counts, mut seen) = (Counts::default(), BTreeSet::new());
+    for (input, (_, text)) in texts.iter().enumerate() {
+        for (line, found) in receipts(text) {
+            let place = Place { input, line };
+            let Some(json) = found else {
+                findings.at(place, Code::Malformed.because("neither JSON nor whole base64"));
+                continue;
+            };
+            for checked in check([json.trim_ascii()], options.keys) {
+                if let Some(receipt) = checked.receipt.filter(|receipt| seen.insert(receipt.hash)) {
+                    counts.add(&receipt);
+                    if checked.fault.is_none() {
+                        fold.add(&receipt);
+                    }
+                }
+                checked.fault.into_iter().for_each(|fault| findings.at(place, fault));
+            }
+        }
+    }
+    if seen.is_empty() && findings.counts.is_empty() {
+        findings.overall(Code::Empty.because("there is no receipt at all"));
+    }
+    let names = texts.iter().map(|(name, _)| name.clone()).collect();
+    Verified::new(Proof::new(names, options.keys, Pins::default(), counts, vec![], findings), fold)
+}
+
+/// Each receipt's first line, and its JSON if it has any.
+fn receipts(text: &str) -> impl Iterator<Item = (u64, Option<Vec<u8>>)> {
+    let headers_only = text.starts_with("HTTP/") || text.lines().any(|l| l.starts_with("< HTTP/"));
+    let (mut rest, mut line) = (text, 1);
+    let entries = std::iter::from_fn(move || {
+        let (entry, after) = rest.split_at(entry_bytes(rest).filter(|bytes| *bytes > 0)?);
+        let first_line = line;
+        (rest, line) = (after, line + entry.matches('\n').count() as u64);
+        Some((first_line, entry.trim()))
+    });
+    entries.flat_map(move |(line, entry)| {
+        let found = match header_value(entry) {
+            None if headers_only || entry.is_empty() => vec![],
+            None if entry.starts_with('{') => vec![Some(entry.into())],
+            // A repeated header may have been joined with commas.
+            value => value.unwrap_or(entry).split(',').map(decode).collect(),
+        };
+        found.into_iter().map(move |json| (line, json))
+    })
+}
+
+/// The length of what `text` starts with: a JSON object, wrapped base64, or else a line.
+fn entry_bytes(text: &str) -> Option<usize> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    let mut lines = text.split_inclusive('\n');
+    let first = lines.next()?;
+    if first.trim_start().starts_with('{') && matches!(values.next(), Some(Ok(_))) {
+        return Some(values.byte_offset());
+    }
+    let width = |line: &str| header_value(line).unwrap_or(line).trim().len();
+    let (mut bytes, mut last) = (first.len(), first);
+    if first.len() <= WRAP_BYTES_MAX && first.contains("eyJ") && is_lone(first.as_bytes()) {
+        while width(last) >= width(first)
+            && !last.trim_end().ends_with('=')
+            && let Some(next) = lines.next()
+        {
+            (bytes, last) = (bytes + next.len(), next);
+        }
+    }
+    Some(bytes)
+}
+
+fn decode(value: &str) -> Option<Vec<u8>> {
+    let value: String = value.trim().trim_matches(['"', '\'']).split_whitespace().collect();
+    STANDARD_PAD_INDIFFERENT.decode(value).ok()
+}

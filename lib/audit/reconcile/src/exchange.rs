@@ -1,0 +1,36 @@
+//! Stated exchange rates. Nothing else lets two currencies meet.
+
+use std::str::FromStr;
+
+use prism_receipt::{Currency, Invalid};
+use rust_decimal::Decimal;
+use serde::Serialize;
+
+use crate::Mark;
+
+/// One unit of the receipts' currency is `rate` units of the invoice's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct ExchangeRate {
+    pub from: Currency,
+    #[serde(serialize_with = "as_text")]
+    pub rate: Decimal,
+}
+
+fn as_text<S: serde::Serializer>(rate: &Decimal, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(rate)
+}
+
+impl FromStr for ExchangeRate {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let parse = || {
+            let (from, rate) = text.split_once('=')?;
+            let mark = if rate.contains('.') { Mark::Point } else { Mark::Comma };
+            let (rate, None) = crate::number::amount(rate, Some(mark)).ok()? else { return None };
+            let from = from.trim().to_uppercase().parse().ok()?;
+            (rate > Decimal::ZERO).then_some(ExchangeRate { from, rate })
+        };
+        parse().ok_or(Invalid("a rate like USD=0.92: what one USD is in the invoice's currency"))
+    }
+}

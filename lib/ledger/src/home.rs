@@ -1,0 +1,72 @@
+//! The folder that holds Prism's state.
+
+use std::io::ErrorKind::AlreadyExists;
+use std::path::PathBuf;
+
+use prism_receipt::{PublicKey, SecretKey};
+
+use crate::keys::{public_path, publish, random};
+use crate::{At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text};
+
+const ID_DIGITS: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Home(folder.into())
+    }
+
+    pub fn receipts(&self) -> PathBuf {
+        self.0.join("receipts")
+    }
+
+    pub fn secret_key_path(&self) -> PathBuf {
+        self.0.join("keys").join("signing")
+    }
+
+    pub fn public_key_path(&self) -> PathBuf {
+        public_path(&self.secret_key_path())
+    }
+
+    /// The signing key, made on first use. Of processes that race to make it, all get the same one.
+    pub fn secret_key(&self) -> Result<SecretKey, Error> {
+        let path = self.secret_key_path();
+        if !path.exists() {
+            match generate_key(&path) {
+                Err(error) if error.is_io(AlreadyExists) => {}
+                made => return made,
+            }
+        }
+        let key = read_secret_key(&path)?;
+        publish(&path, key.public())?;
+        Ok(key)
+    }
+
+    /// The public half of the signing key, then the keys that signed before it.
+    pub fn public_keys(&self) -> Result<Vec<PublicKey>, Error> {
+        let current = self.secret_key()?;
+        let mut keys = read_public_keys(&self.public_key_path())?;
+        keys.sort_by_key(|key| key != current.public());
+        Ok(keys)
+    }
+
+    /// The random id in the names of this ledger's chains, made on first use.
+    pub(crate) fn ledger_id(&self) -> Result<String, Error> {
+        let path = self.0.join("ledger-id");
+        if !path.exists() {
+            let id = format!("{:0ID_DIGITS$x}\n", u64::from_le_bytes(random().at(&path)?));
+            match create_new(&path, id.as_bytes()) {
+                Err(error) if error.is_io(AlreadyExists) => {}
+                made => made?,
+            }
+        }
+        let id = read_text(&path, 1024)?.trim().to_owned();
+        if id.len() != ID_DIGITS || !id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            let why = "not 16 hex digits; delete the file to start new chains";
+            return Err(std::io::Error::other(why)).at(&path);
+        }
+        Ok(id)
+    }
+}

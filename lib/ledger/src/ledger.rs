@@ -1,0 +1,83 @@
+//! The one writer: a chain for each org.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use prism_receipt::{Draft, Hash, Keyring, Time};
+
+use crate::chain_file::{ChainFile, Keys};
+use crate::group::Group;
+use crate::{Appended, Error, Home, read_public_keys};
+
+/// How much of an org's name is repeated in its chain's, for people to recognise it by.
+const SLUG_CHARS_MAX: usize = 32;
+
+type Writer = Group<ChainFile, Draft<'static>, Result<Appended, Error>>;
+
+pub struct Ledger {
+    folder: PathBuf,
+    id: String,
+    keys: Keys,
+    writers: Mutex<BTreeMap<String, Arc<Writer>>>,
+}
+
+/// The system's time. A clock set before 1970 reads as 1970.
+pub fn now() -> Time {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    since.as_millis().try_into().ok().and_then(Time::from_unix_ms).unwrap_or(Time::MAX)
+}
+
+impl Ledger {
+    /// Makes the signing key and the ledger's id if there are none. No chain is read yet.
+    pub fn open(home: &Home) -> Result<Self, Error> {
+        let secret = home.secret_key()?;
+        let public = Keyring::new(read_public_keys(&home.public_key_path())?);
+        let (folder, id) = (home.receipts(), home.ledger_id()?);
+        Ok(Ledger { folder, id, keys: Keys { secret, public }, writers: Mutex::default() })
+    }
+
+    /// Signs a receipt into its org's chain, and returns once it is on the disk.
+    pub fn append(&self, draft: Draft<'static>) -> Result<Appended, Error> {
+        self.append_all(vec![draft]).remove(0)
+    }
+
+    /// Appends in order, with one sync for each org. There is an answer for each draft.
+    pub fn append_all(&self, drafts: Vec<Draft<'static>>) -> Vec<Result<Appended, Error>> {
+        let mut by_org = BTreeMap::<String, (Vec<_>, Vec<_>)>::new();
+        for (at, draft) in drafts.into_iter().enumerate() {
+            let (places, drafts) = by_org.entry(draft.org.to_string()).or_default();
+            places.push(at);
+            drafts.push(draft);
+        }
+        let commit = |file: &mut ChainFile, group: &[Draft]| {
+            file.commit(group, &self.keys).unwrap_or_else(|error| vec![Err(error); group.len()])
+        };
+        let mut answers = Vec::new();
+        for (org, (places, drafts)) in by_org {
+            answers.extend(places.into_iter().zip(self.writer(&org).submit(drafts, commit)));
+        }
+        answers.sort_by_key(|(at, _)| *at);
+        answers.into_iter().map(|(_, answer)| answer).collect()
+    }
+
+    /// The file that holds, or will hold, this org's chain.
+    pub fn path(&self, org: &str) -> PathBuf {
+        self.folder.join(self.chain_name(org) + ".jsonl")
+    }
+
+    fn writer(&self, org: &str) -> Arc<Writer> {
+        let mut writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = || ChainFile::new(self.path(org), self.chain_name(org), org.to_owned());
+        Arc::clone(writers.entry(org.to_owned()).or_insert_with(|| Group::new(new()).into()))
+    }
+
+    /// The digest keeps apart orgs that differ only in case, or in what a file name can't hold.
+    fn chain_name(&self, org: &str) -> String {
+        let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' };
+        let slug: String = org.chars().take(SLUG_CHARS_MAX).map(safe).collect();
+        let digest = u64::from_be_bytes(Hash::of(org.as_bytes()).0.as_chunks().0[0]) >> 16;
+        format!("{}-{digest:012x}-{}", if slug.is_empty() { "_" } else { &slug }, self.id)
+    }
+}
