@@ -12,6 +12,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+// The system's allocator hands each chunk's pages back, and faults them in again for the next.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Signed receipts for LLM calls: verify them, account for them and reconcile invoices, offline.
 #[derive(Parser)]
 #[command(name = "prism", version, max_term_width = 100, after_help = AFTER_HELP)]

@@ -59,7 +59,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>, Error> {
 
 impl Source {
     pub fn name(&self) -> String {
-        self.path.display().to_string()
+        if self.path == Path::new("-") { "stdin".into() } else { self.path.display().to_string() }
     }
 
     pub fn into_input(self, progress: Progress) -> Input<'static> {

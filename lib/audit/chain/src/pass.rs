@@ -10,7 +10,7 @@ use crate::linker::Linker;
 use crate::{Error, Fold, Input, Pins, Scratch, Verified};
 
 /// Past this, reading the input is the limit, and more workers only take memory.
-pub const THREADS_MAX: usize = 12;
+pub const THREADS_MAX: usize = 8;
 
 pub struct Options<'a> {
     /// Without keys, signatures are not checked.

@@ -11,7 +11,7 @@ const DOMAIN: &[u8] = b"prism-receipt-v1:";
 /// A key earns a table with this many signatures, which cost about as much as building one.
 const TABLE_USES_MIN: usize = 512;
 /// Bounds memory. When all are taken, the least recently used gives way.
-const TABLES_MAX: usize = 8;
+const TABLES_MAX: usize = 6;
 
 /// What is signed for a receipt with this hash.
 pub(crate) fn message(hash: &Hash) -> [u8; DOMAIN.len() + HASH_TEXT_BYTES] {

@@ -127,7 +127,16 @@ impl Page {
     /// `prism` and these words, quoted and continued so that it can be pasted.
     pub fn command(&mut self, words: &[String]) {
         let mut line = String::from("  prism");
-        for word in words.iter().map(|word| shell_word(word)) {
+        let mut words = words.iter().map(|word| shell_word(word)).peekable();
+        while let Some(mut word) = words.next() {
+            // A flag stays with its value, if the two fit on a line.
+            let is_value =
+                |next: &String| !next.starts_with('-') && word.len() + next.len() + 7 <= COLUMNS;
+            if word.starts_with('-')
+                && let Some(value) = words.next_if(is_value)
+            {
+                word = format!("{word} {value}");
+            }
             if display_width(&line) + display_width(&word) + 3 > COLUMNS && line.len() > 3 {
                 self.line(&(line + " \\"));
                 line = "   ".into();

@@ -77,7 +77,7 @@ pub(super) fn findings(page: &mut Page, proof: &Proof) {
         page.gap();
         let place =
             finding.file.as_ref().zip(finding.line).map(|(file, line)| format!("{file}:{line}"));
-        page.item(Mark::Bad, finding.code.as_str(), &place.unwrap_or_default());
+        page.item(Mark::Bad, &format!("{:16}", finding.code), &place.unwrap_or_default());
         page.text(4, &finding.message);
     }
     let unlisted = proof.finding_counts.values().sum::<u64>() - proof.findings.len() as u64;

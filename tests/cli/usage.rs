@@ -1,0 +1,110 @@
+//! `usage`, `sessions` and `why`.
+
+use serde_json::json;
+
+use crate::forge::*;
+use crate::sandbox::Sandbox;
+
+fn month() -> Sandbox {
+    Sandbox::with(&chain([
+        call(during("2026-08-31T23:59:59", "2026-09-01T00:00:01")),
+        call(json!({"session": "s", "attempts": absorbed(), "tags": {"team": "red"}})),
+        call(json!({"session": "s", "covered": true, "model": "n"})),
+        call(json!({"price": {"currency": "EUR"}, "synthetic": true})),
+        unpriced(json!({"usage": null, "model": "new", "source": "import:otel"})),
+        refused(during("2026-09-30T23:59:59", "2026-10-01T00:00:00")),
+        adjustment(json!({"credit": "1"})),
+        json!({"kind": "verdict"}),
+    ]))
+}
+
+#[test]
+fn totals_keep_currencies_plans_and_unknowns_apart() {
+    let usd = json!({"cost": "6", "margin": "1", "adjusted": "-1", "charged": "6", "absorbed": "0.25", "covered": "3"});
+    month().json("usage chain.jsonl").gives(0, json!({
+        "totals": {
+            "calls": 6, "delivered": 5, "refused": 1, "failover": 1, "unpriced": 1, "unmetered": 1, "synthetic": 1,
+            "usage": {"input": 4_000_000, "output": 400_000}, "money": {"USD": usd, "EUR": {"charged": "3.5"}},
+        },
+        "refusals": [{"reason": "budget", "calls": 1, "undispatched": 1}],
+        "unpriced": [{"reason": "no rate", "models": ["new"]}],
+        "other_kinds": 1,
+    }));
+    month()
+        .run("usage chain.jsonl")
+        .says(0, "new 1 unknown unknown unknown")
+        .says(0, "attests what a log said");
+}
+
+#[test]
+fn a_period_goes_by_t0_and_a_bare_date_is_the_whole_day() {
+    for (period, calls) in [
+        ("--from 2026-09-01 --to 2026-09-30", 5),
+        ("--from 2026-09 --to 2026/09", 5),
+        ("--to 2026-08-31", 1),
+        ("--to 2026-09-30T23:59:59Z", 5),
+        ("--from '2026-10-01 01:59:59+02:00'", 1),
+    ] {
+        month()
+            .json(&format!("usage chain.jsonl {period}"))
+            .gives(0, json!({"totals": {"calls": calls}}));
+    }
+    month().run("usage chain.jsonl --from 01/02/2026").refuses("year first");
+    month().run("usage chain.jsonl --from 2026-09-02 --to 2026-09-01").refuses("period is empty");
+}
+
+#[test]
+fn groups_leave_no_receipt_out() {
+    let by = json!({
+        "month": [{"key": "2026-08", "calls": 1}, {"key": "2026-09", "calls": 5}],
+        "tag:team": [{"key": "(none)", "calls": 5}, {"key": "red", "calls": 1}],
+        "provider": [{"key": "p", "calls": 5}, {"key": "(adjustments)", "adjustments": 1}, {"key": "(none)"}],
+    });
+    month().json("usage chain.jsonl --by month,tag:team --by provider").gives(0, json!({"by": by}));
+}
+
+#[test]
+fn quantities_past_64_bits_add_up() {
+    let huge = unpriced(json!({"usage": {"input": 9_007_199_254_740_991_u64}}));
+    Sandbox::with(&chain(vec![huge; 2049]))
+        .json("usage chain.jsonl")
+        .says(0, "18455751272964290559");
+}
+
+#[test]
+fn a_session_lists_its_calls() {
+    let calls =
+        json!([{"id": id(1), "failover": true, "charged": "3.5"}, {"id": id(2), "covered": true}]);
+    month().json("sessions s -f chain.jsonl").gives(0, json!({"calls": calls}));
+    month()
+        .json("sessions -f chain.jsonl")
+        .gives(0, json!({"sessions": [{"key": "(none)"}, {"key": "s", "calls": 2}]}));
+    month().run("sessions t -f chain.jsonl").says(1, "no receipt");
+}
+
+#[test]
+fn why_finds_any_receipt_of_a_long_chain_by_bisection() {
+    let padded = |seq: usize| call(json!({"note": "x".repeat(seq * 997 % 60_000)}));
+    let lines = chain((0..60).map(padded));
+    let sandbox = Sandbox::with(&lines);
+    let meters =
+        json!([{"meter": "input", "rate": "2", "cost": "2"}, {"meter": "output", "cost": "1"}]);
+    for seq in 0..lines.len() {
+        let expected = json!({"found": [{"seq": seq, "meters": meters}], "receipts": 1, "signatures": "verified"});
+        sandbox.json(&format!("why {} -f chain.jsonl --keys keys.pub", id(seq))).gives(0, expected);
+    }
+    sandbox
+        .json(&format!("why {} -f chain.jsonl", id(60)))
+        .gives(1, json!({"found": [], "receipts": 60}));
+    sandbox
+        .json(&format!("why {} -f chain.jsonl", hash(&lines[7])))
+        .gives(0, json!({"found": [{"seq": 7}]}));
+
+    sandbox.write("chain.jsonl", crate::resaved::utf16(&lines.concat()));
+    sandbox.json(&format!("why {} -f chain.jsonl", id(7))).gives(0, json!({"found": [{"seq": 7}]}));
+    sandbox.write("chain.jsonl", lines.concat().replace(r#""seq":7,"#, r#""seq":7,"x":1,"#));
+    assert_eq!(
+        sandbox.json(&format!("why {} -f chain.jsonl", id(7))).findings(),
+        ["hash-mismatch@8"]
+    );
+}
