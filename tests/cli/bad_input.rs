@@ -11,7 +11,7 @@ use crate::sandbox::{Ran, Sandbox};
 
 #[test]
 fn input_without_end_is_given_up() {
-    let repeated = plain(1).remove(0);
+    let repeated = plain(2).concat();
     for (unit, cause) in [
         ("x", "has no end"),
         ("\n", "no new receipt"),

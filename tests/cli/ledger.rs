@@ -184,12 +184,23 @@ fn every_org_and_every_ledger_has_a_chain_of_its_own() {
 #[test]
 fn after_a_change_of_key_the_whole_chain_still_verifies() {
     let sandbox = Sandbox::new();
-    filled(&sandbox, 2);
+    let running = open(&sandbox);
+    running.append(draft("acme")).unwrap();
     std::fs::remove_file(sandbox.path("home/keys/signing")).unwrap();
     sandbox.run("keygen").says(0, "Made the key");
     filled(&sandbox, 2);
+    running.append(draft("acme")).unwrap();
     sandbox.write("both.pub", sandbox.run("pubkey").stdout);
     sandbox
         .json("verify home --keys both.pub")
         .gives(0, json!({"receipts": 4, "signatures": "verified"}));
+}
+
+#[test]
+fn chains_that_were_moved_away_are_not_started_again() {
+    let sandbox = Sandbox::new();
+    filled(&sandbox, 2);
+    std::fs::rename(sandbox.path("home/receipts"), sandbox.path("home/archive")).unwrap();
+    filled(&sandbox, 2);
+    sandbox.json("verify home --keys home/keys/signing.pub").gives(0, json!({"receipts": 4}));
 }

@@ -65,3 +65,23 @@ fn a_lone_receipt_proves_nothing_without_keys_or_about_a_chain() {
         .refuses("no pin applies");
     sandbox.run("usage chain.jsonl").refuses("lone receipts");
 }
+
+#[test]
+fn a_lone_receipt_in_front_of_a_chain_does_not_turn_off_its_checks() {
+    let (lines, header) = (plain(3), headers().remove(0));
+    let sandbox = Sandbox::with(&[lines[0].clone(), lines[2].clone()]);
+    sandbox.write("lone", &header);
+    sandbox.run("verify lone chain.jsonl --keys keys.pub").refuses("apart");
+    for start in [format!("{header}\n"), format!("HTTP/1.1 200 OK\nx-prism-receipt: {header}\n\n")]
+    {
+        sandbox
+            .pipe("verify - --keys keys.pub", start + &sandbox.read("chain.jsonl"))
+            .refuses("apart");
+    }
+}
+
+#[test]
+fn json_that_never_ends_is_one_finding() {
+    let ran = Sandbox::new().pipe("verify --receipt --json", "{\"a\":\n".repeat(50_000));
+    assert_eq!(ran.findings(), ["malformed@1"]);
+}

@@ -83,3 +83,14 @@ fn a_folder_stands_for_its_chain_files_alone() {
     ["all/notes.txt", "all/._b.jsonl"].iter().for_each(|name| sandbox.write(name, "junk"));
     sandbox.pipe("verify all - --keys keys.pub --json", &lines[1]).gives(0, json!({"receipts": 4}));
 }
+
+#[test]
+fn totals_count_each_position_once_whatever_the_order_of_copies() {
+    let lines = plain(3);
+    let forged =
+        [line(serde_json::from_str::<serde_json::Value>(&lines[0]).unwrap()["body"].take(), 2)];
+    let twice = [lines.clone(), lines.clone()].concat();
+    for files in [&[&forged[..], &lines][..], &[&lines, &forged], &[&twice]] {
+        run("usage", files).gives(1, json!({"receipts": 3, "totals": {"calls": 3}}));
+    }
+}

@@ -168,6 +168,8 @@ fn an_invoice_is_for_one_org() {
 fn currencies_meet_only_at_a_stated_rate() {
     pinned(&two(), "--invoice '€6,30'").refuses("--exchange-rate USD=RATE");
     is(pinned(&two(), "--invoice '€6,30' --exchange-rate USD=0.9"), "matches", json!({}));
+    pinned(&two(), "--invoice 'KRW 9450' --exchange-rate USD=1,350")
+        .refuses("no thousands separator");
     let mixed = [call(json!({})), call(json!({"price": {"currency": "EUR"}}))];
     pinned(&mixed, "--invoice 7").refuses("--currency");
     pinned(&mixed, "--invoice '$7'")

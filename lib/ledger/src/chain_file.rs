@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use prism_receipt::{Draft, Keyring, SecretKey};
 
@@ -10,7 +10,7 @@ use crate::durable::{create_folder, parent, sync_parent};
 use crate::keys::random;
 use crate::lock::Lock;
 use crate::tail::Tail;
-use crate::{Appended, At, Error, Sealer, Tip, now};
+use crate::{Appended, At, Error, Sealer, Tip, now, read_public_keys};
 
 pub(crate) struct ChainFile {
     path: PathBuf,
@@ -20,10 +20,10 @@ pub(crate) struct ChainFile {
     known: Option<(u64, Tip)>,
 }
 
-/// The key that signs, and all that may have signed before.
+/// The key that signs, and the file of all that may have. Another process may add to that file.
 pub(crate) struct Keys {
     pub secret: SecretKey,
-    pub public: Keyring,
+    pub public: PathBuf,
 }
 
 impl ChainFile {
@@ -63,12 +63,7 @@ impl ChainFile {
     }
 
     /// Where the chain ends now, which is news only if another process has written since.
-    fn tip(
-        &mut self,
-        file: &mut File,
-        lock: &mut Lock,
-        keys: &Keyring,
-    ) -> Result<Option<Tip>, Error> {
+    fn tip(&mut self, file: &mut File, lock: &mut Lock, keys: &Path) -> Result<Option<Tip>, Error> {
         let path = &self.path;
         let (length, noted) = (file.metadata().at(path)?.len(), lock.acknowledged());
         let ours = self.known.map(|(_, tip)| (tip.seq, tip.hash));
@@ -78,7 +73,7 @@ impl ChainFile {
             None => sync_parent(path).at(path)?,
         }
         let damaged = |why| Err(Error::Damaged { path: path.clone(), why });
-        let tail = Tail::read(path, file, keys)?;
+        let tail = Tail::read(path, file, &Keyring::new(read_public_keys(keys)?))?;
         let tip = tail.last.as_ref().map(|last| last.tip);
         if let Some(last) = tail.last.as_ref().filter(|l| l.chain != self.name || l.org != self.org)
         {

@@ -90,7 +90,8 @@ pub fn text_within(text: impl Read, bytes_max: u64) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn raw(path: &Path) -> io::Result<Reader> {
+/// The bytes at `path`, as they are.
+pub fn raw(path: &Path) -> io::Result<Reader> {
     if path == Path::new("-") {
         return Ok(Box::new(io::stdin()));
     }

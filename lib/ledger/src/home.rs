@@ -1,12 +1,14 @@
 //! The folder that holds Prism's state.
 
-use std::io::ErrorKind::AlreadyExists;
+use std::io::{ErrorKind::AlreadyExists, Write};
 use std::path::PathBuf;
 
-use prism_receipt::{PublicKey, SecretKey};
+use prism_receipt::{Hash, PublicKey, SecretKey};
 
 use crate::keys::{public_path, publish, random};
-use crate::{At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text};
+use crate::{
+    At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text, replace,
+};
 
 const ID_DIGITS: usize = 16;
 
@@ -20,6 +22,16 @@ impl Home {
 
     pub fn receipts(&self) -> PathBuf {
         self.0.join("receipts")
+    }
+
+    pub fn card_path(&self, digest: Hash) -> PathBuf {
+        self.receipts().join("cards").join(digest.to_string().replace(':', "-") + ".json")
+    }
+
+    /// Keeps a rate card beside the chains. A writer does so before it signs a price from it.
+    pub fn keep_card(&self, digest: Hash, text: &str) -> Result<(), Error> {
+        let path = self.card_path(digest);
+        if path.exists() { Ok(()) } else { replace(&path, |file| file.write_all(text.as_bytes())) }
     }
 
     pub fn secret_key_path(&self) -> PathBuf {
@@ -52,9 +64,10 @@ impl Home {
         Ok(keys)
     }
 
-    /// The random id in the names of this ledger's chains, made on first use.
+    /// The random id in the names of this ledger's chains, made on first use. It lies among
+    /// them, so that when they are moved away, new chains don't start again under their names.
     pub(crate) fn ledger_id(&self) -> Result<String, Error> {
-        let path = self.0.join("ledger-id");
+        let path = self.receipts().join("ledger-id");
         if !path.exists() {
             let id = format!("{:0ID_DIGITS$x}\n", u64::from_le_bytes(random().at(&path)?));
             match create_new(&path, id.as_bytes()) {

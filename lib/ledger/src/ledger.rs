@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use prism_receipt::{Draft, Hash, Keyring, Time};
+use prism_receipt::{Draft, Hash, Time};
 
 use crate::chain_file::{ChainFile, Keys};
 use crate::group::Group;
-use crate::{Appended, Error, Home, read_public_keys};
+use crate::{Appended, Error, Home};
 
 /// How much of an org's name is repeated in its chain's, for people to recognise it by.
 const SLUG_CHARS_MAX: usize = 32;
@@ -33,7 +33,7 @@ impl Ledger {
     /// Makes the signing key and the ledger's id if there are none. No chain is read yet.
     pub fn open(home: &Home) -> Result<Self, Error> {
         let secret = home.secret_key()?;
-        let public = Keyring::new(read_public_keys(&home.public_key_path())?);
+        let public = home.public_key_path();
         let (folder, id) = (home.receipts(), home.ledger_id()?);
         Ok(Ledger { folder, id, keys: Keys { secret, public }, writers: Mutex::default() })
     }

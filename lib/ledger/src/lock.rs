@@ -6,11 +6,15 @@
 //!
 //! The file also notes the last receipt acknowledged, which shows if the chain is later cut short.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use prism_receipt::Hash;
+
+/// A writer that has been stopped must not stop an audit, which then reads what there is.
+const READER_WAIT_MS_MAX: u32 = 5_000;
 
 pub(crate) struct Lock(File);
 
@@ -24,10 +28,16 @@ pub(crate) fn path(chain: &Path) -> PathBuf {
 pub(crate) fn settled_length(chain: &Path, file: &File) -> io::Result<u64> {
     // The length comes first: if there is then no lock, no writer had begun.
     let length = file.metadata()?.len();
-    match File::open(path(&chain.canonicalize().unwrap_or(chain.to_owned()))) {
-        Ok(lock) if lock.lock_shared().is_ok() => Ok(file.metadata()?.len()),
-        _ => Ok(length),
+    let Ok(lock) = File::open(path(&chain.canonicalize().unwrap_or(chain.to_owned()))) else {
+        return Ok(length);
+    };
+    for _ in 0..READER_WAIT_MS_MAX {
+        match lock.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            _ => break,
+        }
     }
+    Ok(file.metadata()?.len())
 }
 
 impl Lock {

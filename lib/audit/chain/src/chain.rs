@@ -9,6 +9,7 @@ use std::io;
 use prism_receipt::{Code, Fault, Receipt};
 
 use crate::link::{Link, Place, fork, receipts_are};
+use crate::seen::Seen;
 use crate::trail::{Hashes, Trail};
 
 pub(crate) struct Chain {
@@ -19,6 +20,10 @@ pub(crate) struct Chain {
     runs: BTreeMap<u64, Run>,
     /// The chain's line before, in the order of reading.
     before: Link,
+    /// The highest `seq` in the input being read.
+    highest: u64,
+    /// Used in the place of `runs` to count a single input.
+    seen: Seen,
 }
 
 struct Run {
@@ -44,6 +49,8 @@ pub(crate) struct Admitted {
     pub fault: Option<Fault>,
     /// No line so far had this position.
     pub is_new: bool,
+    /// It is new, or at least further on than this input has been.
+    pub is_progress: bool,
 }
 
 impl Line<'_> {
@@ -65,6 +72,8 @@ impl Chain {
             orgs: [(line.receipt.draft.org.to_string(), 0)].into(),
             runs: [(link.seq, run)].into(),
             before: link,
+            highest: link.seq,
+            seen: Seen::new(link.seq),
         })
     }
 
@@ -83,7 +92,10 @@ impl Chain {
         let mut is_new = before.is_none_or(|before| before.seq != link.seq);
 
         match trail {
-            None => self.runs.values_mut().for_each(|only| only.last = link),
+            None => {
+                self.runs.values_mut().for_each(|only| only.last = link);
+                is_new = self.seen.insert(link.seq);
+            }
             Some(_) if !is_new => {}
             Some(trail) => {
                 // Another input may hold what this one lacks.
@@ -110,7 +122,9 @@ impl Chain {
             }
         }
         self.receipts += u64::from(is_new);
-        Ok(Admitted { fault, is_new })
+        let advances = before.is_none() || link.seq > self.highest;
+        self.highest = if advances { link.seq } else { self.highest };
+        Ok(Admitted { fault, is_new, is_progress: is_new || advances })
     }
 
     fn org_number(&mut self, org: &str) -> usize {
@@ -141,7 +155,7 @@ impl Chain {
                 None if run.first.seq == 0 || start_is_pinned || run.damage_before => None,
                 None => Some(Code::NotFromGenesis.because(format!(
                     "{} missing from the start of {}; if it is a later segment, pass the hash \
-                     that it follows as --after",
+                     that it follows as --after, and for a lone receipt pass --receipt",
                     receipts_are(run.first.seq),
                     self.name,
                 ))),

@@ -24,12 +24,13 @@ mod lone;
 mod pass;
 mod pins;
 mod proof;
+mod seen;
 mod trail;
 
 use prism_receipt::Receipt;
 
 pub use input::Input;
-pub use lone::{LONE_BYTES_MAX, is_lone, verify_lone};
+pub use lone::{LONE_BYTES_MAX, holds_json, is_lone, verify_lone};
 pub use pass::{Options, THREADS_MAX, verify};
 pub use pins::Pins;
 pub use proof::{ChainProof, Completeness, Counts, Finding, Proof, Signatures, Status, Verified};
@@ -47,6 +48,16 @@ pub trait Fold: Send {
 impl Fold for () {
     fn add(&mut self, _: &Receipt) {}
     fn merge(&mut self, (): ()) {}
+}
+
+impl<F: Fold> Fold for Option<F> {
+    fn add(&mut self, receipt: &Receipt) {
+        self.iter_mut().for_each(|fold| fold.add(receipt));
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.iter_mut().zip(other).for_each(|(ours, theirs)| ours.merge(theirs));
+    }
 }
 
 impl<A: Fold, B: Fold> Fold for (A, B) {

@@ -1,7 +1,7 @@
 //! The part of a pass that must see lines in order: it turns checked lines into findings.
 
-use foldhash::HashMap;
-use prism_receipt::{Checked, Code, Fault, Keyring, LINE_BYTES_MAX, Receipt};
+use foldhash::{HashMap, HashSet};
+use prism_receipt::{Checked, Code, Hash, Keyring, LINE_BYTES_MAX, Receipt};
 
 use crate::chain::{Admitted, Chain, Line};
 use crate::findings::Findings;
@@ -12,6 +12,9 @@ use crate::proof::Counts;
 use crate::trail::Trail;
 use crate::{Error, Options, Proof, is_lone};
 
+/// Bounds memory when every line fails, as it does with the wrong key.
+const UNSOUND_MAX: usize = 50_000;
+
 pub(crate) struct Linker<'a> {
     names: Vec<String>,
     keys: Option<&'a Keyring>,
@@ -21,6 +24,8 @@ pub(crate) struct Linker<'a> {
     watch: Watch,
     findings: Findings,
     counts: Counts,
+    /// Receipts that weren't folded for a fault, and that a later, sound copy may stand in for.
+    unsound: HashSet<Hash>,
     reading: Reading,
 }
 
@@ -46,6 +51,7 @@ impl<'a> Linker<'a> {
             watch: Watch::new(options.pins),
             findings: Findings::new(options.findings_max),
             counts: Counts::default(),
+            unsound: HashSet::default(),
             reading: Reading::default(),
         }
     }
@@ -73,7 +79,14 @@ impl<'a> Linker<'a> {
             let mut fault = checked.fault.take();
             if let Some(receipt) = &checked.receipt {
                 let admitted = self.admit(receipt, place, fault.is_some())?;
-                counted.extend((admitted.is_new && fault.is_none()).then_some(at));
+                match (admitted.is_new, fault.is_none()) {
+                    (true, true) => counted.push(at),
+                    (true, false) if self.unsound.len() < UNSOUND_MAX => {
+                        _ = self.unsound.insert(receipt.hash)
+                    }
+                    (false, true) if self.unsound.remove(&receipt.hash) => counted.push(at),
+                    _ => {}
+                }
                 fault = fault.or(admitted.fault);
             } else {
                 self.reading.damaged_line = number;
@@ -125,6 +138,9 @@ impl<'a> Linker<'a> {
                 "a JSON array, where a chain has one receipt on each line; `jq -c '.[]'` makes \
                  such a copy"
             }
+            _ if first.starts_with(b"ssh-") || first.starts_with(b"-----BEGIN") => {
+                "a key, not a chain; a public key is passed with --keys"
+            }
             _ => return Ok(true),
         };
         self.findings.at(Place { input: chunk.input, line }, Code::Malformed.because(why));
@@ -145,7 +161,10 @@ impl<'a> Linker<'a> {
                 let chain = Chain::start(&line, self.trail.as_mut()).map_err(Error::Scratch)?;
                 self.by_name.insert(chain.name.clone(), self.chains.len());
                 self.chains.push(chain);
-                (self.chains.len() - 1, Ok(Admitted { fault: None, is_new: true }))
+                (
+                    self.chains.len() - 1,
+                    Ok(Admitted { fault: None, is_new: true, is_progress: true }),
+                )
             }
         };
         let admitted = admitted.map_err(Error::Scratch)?;
@@ -153,7 +172,7 @@ impl<'a> Linker<'a> {
         if admitted.is_new {
             self.counts.add(receipt);
         }
-        if !matches!(admitted.fault, Some(Fault { code: Code::Duplicate, .. })) {
+        if admitted.is_progress {
             (self.reading.fruitful_line, self.reading.barren_bytes) = (place.line, 0);
         }
         Ok(admitted)
@@ -180,7 +199,10 @@ impl<'a> Linker<'a> {
             }
         }
         if self.chains.is_empty() && self.findings.counts.is_empty() {
-            self.findings.overall(Code::Empty.because("there is no receipt at all"));
+            self.findings.overall(Code::Empty.because(match self.names.is_empty() {
+                true => "there is no chain file: none that ends in .jsonl, .jsonl.gz or .jsonl.zst",
+                false => "there is no receipt at all",
+            }));
         }
         let chains = self.watch.conclude(&self.chains, &mut self.findings);
         Proof::new(self.names, self.keys, self.watch.pins, self.counts, chains, self.findings)

@@ -21,7 +21,7 @@ pub fn is_lone(start: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&start[..start.len().min(1024)]);
     let first = start.trim_start().lines().next().unwrap_or_default();
     let bare = first.trim_start_matches(['"', '\'']);
-    bare.starts_with("eyJ") || first.starts_with("HTTP/") || header_value(first).is_some()
+    bare.starts_with("eyJ") || is_response(first) || header_value(first).is_some()
 }
 
 fn header_value(line: &str) -> Option<&str> {
@@ -63,24 +63,38 @@ pub fn verify_lone<F: Fold>(
     Verified::new(Proof::new(names, options.keys, Pins::default(), counts, vec![], findings), fold)
 }
 
+/// Whether `text` holds a receipt as JSON, as a chain does. Base64 beside it must not make the
+/// whole pass for lone receipts, whose links nobody checks.
+pub fn holds_json(text: &str) -> bool {
+    let is_receipt = |(_, entry): (u64, &str)| !is_response(text) || entry.contains(r#""sig""#);
+    entries(text).filter(|(_, entry)| entry.starts_with('{')).any(is_receipt)
+}
+
+fn is_response(text: &str) -> bool {
+    text.starts_with("HTTP/") || text.starts_with("< HTTP/")
+}
+
 /// Each receipt's first line, and its JSON if it has any.
 fn receipts(text: &str) -> impl Iterator<Item = (u64, Option<Vec<u8>>)> {
-    let headers_only = text.starts_with("HTTP/") || text.lines().any(|l| l.starts_with("< HTTP/"));
+    entries(text).flat_map(move |(line, entry)| {
+        let (json, base64) = match header_value(entry) {
+            None if is_response(text) || entry.is_empty() => (None, None),
+            None if entry.starts_with('{') => (Some(Some(entry.into())), None),
+            value => (None, value.or(Some(entry))),
+        };
+        // A repeated header may have been joined with commas.
+        let decoded = base64.into_iter().flat_map(|values| values.split(',')).map(decode);
+        json.into_iter().chain(decoded).map(move |json| (line, json))
+    })
+}
+
+fn entries(text: &str) -> impl Iterator<Item = (u64, &str)> {
     let (mut rest, mut line) = (text, 1);
-    let entries = std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         let (entry, after) = rest.split_at(entry_bytes(rest).filter(|bytes| *bytes > 0)?);
         let first_line = line;
         (rest, line) = (after, line + entry.matches('\n').count() as u64);
         Some((first_line, entry.trim()))
-    });
-    entries.flat_map(move |(line, entry)| {
-        let found = match header_value(entry) {
-            None if headers_only || entry.is_empty() => vec![],
-            None if entry.starts_with('{') => vec![Some(entry.into())],
-            // A repeated header may have been joined with commas.
-            value => value.unwrap_or(entry).split(',').map(decode).collect(),
-        };
-        found.into_iter().map(move |json| (line, json))
     })
 }
 
@@ -89,8 +103,14 @@ fn entry_bytes(text: &str) -> Option<usize> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
     let mut lines = text.split_inclusive('\n');
     let first = lines.next()?;
-    if first.trim_start().starts_with('{') && matches!(values.next(), Some(Ok(_))) {
-        return Some(values.byte_offset());
+    if first.trim_start().starts_with('{') {
+        // All that the parser went through is one entry, so that no text is parsed twice.
+        return Some(match values.next()? {
+            Ok(_) => values.byte_offset(),
+            Err(why) => {
+                first.len() + lines.take(why.line().saturating_sub(1)).map(str::len).sum::<usize>()
+            }
+        });
     }
     let width = |line: &str| header_value(line).unwrap_or(line).trim().len();
     let (mut bytes, mut last) = (first.len(), first);
