@@ -16,3 +16,18 @@ bench *options:
     python3 -m venv target/bench-venv
     target/bench-venv/bin/pip install -q -r tests/bench/requirements.txt
     target/bench-venv/bin/python tests/bench/run.py {{options}}
+
+genai_prices := "0.4.2"
+genai_prices_released := "2026-12-28"
+litellm := "1.115.1"
+litellm_released := "2026-12-25"
+
+# Make the built-in rate card again, from the releases named above
+card:
+    rm -rf target/card-sources
+    python3 -m pip install -q --target target/card-sources genai-prices=={{genai_prices}}
+    python3 -m pip install -q --target target/card-sources --no-deps litellm=={{litellm}}
+    PYTHONPATH=target/card-sources python3 rate-card/dump_genai_prices.py > target/card-sources/genai-prices.json
+    cargo run -q -- card import --out rate-card/data/card.json \
+        --genai-prices target/card-sources/genai-prices.json {{genai_prices}} {{genai_prices_released}} \
+        --litellm target/card-sources/litellm/model_prices_and_context_window_backup.json {{litellm}} {{litellm_released}}

@@ -1,10 +1,14 @@
 //! One module for each command. A command parses, calls a library, renders, and gives an exit.
 
+mod card;
 mod completions;
 mod demo;
 mod keygen;
+mod models;
+mod price;
 mod pubkey;
 mod reconcile;
+mod reprice;
 mod sessions;
 mod usage;
 mod verify;
@@ -24,6 +28,15 @@ pub enum Command {
     Why(why::Args),
     /// Compare an invoice with the receipts, and explain the difference
     Reconcile(reconcile::Args),
+    /// Show the rate card's endpoints, and which prices are stale
+    Models(models::Args),
+    /// Price one saved response
+    Price(price::Args),
+    /// Hold signed prices against a rate card or a contract
+    Reprice(reprice::Args),
+    /// Check, compare, export, import and sign rate cards
+    #[command(subcommand)]
+    Card(card::Command),
     /// Make a signing key
     Keygen(keygen::Args),
     /// Print the public key that verifies your receipts
@@ -42,6 +55,10 @@ impl Command {
             Command::Sessions(args) => args.run(),
             Command::Why(args) => args.run(),
             Command::Reconcile(args) => args.run(),
+            Command::Models(args) => args.run(),
+            Command::Price(args) => args.run(),
+            Command::Reprice(args) => args.run(),
+            Command::Card(command) => command.run(),
             Command::Keygen(args) => args.run(),
             Command::Pubkey(args) => args.run(),
             Command::Demo(args) => args.run(),

@@ -31,15 +31,21 @@ pub type Outcome<T = Exit> = Result<T, Failure>;
 pub struct Failure {
     cause: String,
     hint: Option<String>,
+    exit: Exit,
 }
 
 impl Failure {
     pub fn new(cause: impl ToString) -> Self {
-        Failure { cause: cause.to_string(), hint: None }
+        Failure { cause: cause.to_string(), hint: None, exit: Exit::CouldNotRun }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Failure { hint: Some(hint.into()), ..self }
+    }
+
+    /// It stopped because a check failed, not because it couldn't make one.
+    pub fn failed(self) -> Self {
+        Failure { exit: Exit::Failed, ..self }
     }
 
     pub fn report(self) -> Exit {
@@ -50,7 +56,7 @@ impl Failure {
         if let Some(hint) = self.hint {
             let _ = writeln!(stderr, " {bold}hint:{bold:#} {}", escape(&hint));
         }
-        Exit::CouldNotRun
+        self.exit
     }
 }
 

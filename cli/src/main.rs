@@ -1,5 +1,6 @@
 //! The `prism` binary: arguments, files and the terminal. The work is done by the libraries.
 
+mod cards;
 mod commands;
 mod failure;
 mod output;

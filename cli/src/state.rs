@@ -1,6 +1,7 @@
 //! What the environment decides.
 
 use prism_ledger::Home;
+use prism_receipt::Time;
 
 use crate::failure::{Failure, Outcome};
 
@@ -10,4 +11,13 @@ pub fn home() -> Outcome<Home> {
     folder
         .map(Home::at)
         .ok_or_else(|| Failure::new("there is no data folder").hint("set PRISM_HOME"))
+}
+
+/// The present, or the start of the day that `PRISM_TODAY` names.
+pub fn now() -> Outcome<Time> {
+    let Some(today) = std::env::var_os("PRISM_TODAY").filter(|it| !it.is_empty()) else {
+        return Ok(prism_ledger::now());
+    };
+    let span = crate::period::span(&today.to_string_lossy());
+    span.map(|span| span.start).map_err(|why| Failure::new(format!("PRISM_TODAY: {why}")))
 }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use prism_report::terminal;
-use prism_usage::{Dimension, Query, UsageFold};
+use prism_usage::{Dimension, EstimateFold, Query, Usage, UsageFold};
 
+use crate::cards::CardArgs;
 use crate::failure::{Exit, Outcome};
 use crate::output::{Output, Proved};
 use crate::period::PeriodArgs;
@@ -18,6 +19,8 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    card: CardArgs,
+    #[command(flatten)]
     period: PeriodArgs,
     #[command(flatten)]
     trust: Trust,
@@ -27,8 +30,12 @@ impl Args {
     pub fn run(self) -> Outcome {
         let query = Query { period: self.period.period()?, by: self.by };
         let reading = self.trust.open(&self.files, self.output.json)?;
-        let (proof, fold) = reading.fold(|| UsageFold::new(&query))?.into_parts();
-        let (report, proof) = (&fold.finish(), &proof);
+        let card = self.card.is_given().then(|| self.card.load()).transpose()?;
+        let estimate = || card.as_ref().map(|card| EstimateFold::new(card, query.period));
+        let (proof, (fold, estimate)) =
+            reading.fold(|| (UsageFold::new(&query), estimate()))?.into_parts();
+        let (report, proof) =
+            (&Usage { estimate: estimate.map(EstimateFold::finish), ..fold.finish() }, &proof);
         self.output
             .print(&Proved { report, proof }, || terminal::usage(report, proof, &reading.rerun))?;
         Ok(Exit::of_findings(proof))

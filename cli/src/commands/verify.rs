@@ -1,7 +1,7 @@
 use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 
-use prism_chain::{Input, LONE_BYTES_MAX, Proof, Status, is_lone, verify, verify_lone};
+use prism_chain::{Input, LONE_BYTES_MAX, Proof, Status, holds_json, is_lone, verify, verify_lone};
 use prism_ledger::text_within;
 use prism_report::terminal;
 use prism_usage::{ListingFold, Row};
@@ -58,6 +58,11 @@ impl Args {
                 Err(cause) => Err(prism_chain::Error::Read { name, cause }),
             };
         let texts: Vec<_> = inputs.into_iter().map(read).collect::<Result<_, _>>()?;
+        if let Some((name, _)) = texts.iter().find(|(_, text)| !self.receipt && holds_json(text)) {
+            let cause =
+                format!("{name} holds JSON lines, and the input starts with a lone receipt");
+            return Err(Failure::new(cause).hint("verify chains and lone receipts apart"));
+        }
         let (proof, fold) =
             verify_lone(&texts, reading.options(), ListingFold::new(|_| true)).into_parts();
         let listing = fold.finish();

@@ -44,7 +44,7 @@ impl Args {
     /// A pin, a miss or a finding needs the whole pass, which alone can say where things are.
     fn bisect(&self, reading: &Reading) -> Outcome<Option<Verified<Pick>>> {
         let bytes: u64 = reading.sources.iter().filter_map(|source| source.bytes).sum();
-        let pinned = !reading.pins.heads.is_empty() || !reading.pins.contains.is_empty();
+        let pinned = !reading.pins.is_empty();
         let (Wanted::Id(id), false, BISECT_BYTES_MIN..) = (self.id, pinned, bytes) else {
             return Ok(None);
         };

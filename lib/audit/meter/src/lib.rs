@@ -50,6 +50,28 @@ use prism_receipt::{Money, Usage};
 pub use error::Error;
 pub use tier::tier;
 
+/// The meters that a rate card may have rates for.
+pub const METERS: [&str; 18] = [
+    "input",
+    "output",
+    "cache_read",
+    "cache_write",
+    "cache_write_1h",
+    "cache_write_12h",
+    "web_search",
+    "file_search",
+    "input_audio",
+    "input_image",
+    "input_video",
+    "cache_read_audio",
+    "cache_read_image",
+    "cache_read_video",
+    "output_audio",
+    "output_image",
+    "output_video",
+    "audio_ms",
+];
+
 /// One billed call to one model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metered {

@@ -17,6 +17,11 @@ impl Hash {
         Hash(Sha256::digest(bytes).into())
     }
 
+    /// The hash of the parts, one after another.
+    pub fn of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Hash(parts.into_iter().fold(Sha256::new(), Digest::chain_update).finalize().into())
+    }
+
     /// Reads a hash as a person pastes it: in either case, with or without `sha256:`.
     pub fn from_typed(text: &str) -> Result<Self, Invalid> {
         let text = text.trim().trim_matches(['"', '\'']).to_ascii_lowercase();

@@ -102,6 +102,10 @@ impl PublicKey {
         &self.fingerprint
     }
 
+    pub fn to_bytes(&self) -> [u8; 32] {
+        self.key.to_bytes()
+    }
+
     pub fn to_openssh(&self) -> String {
         openssh(self.key).to_string()
     }
@@ -147,7 +151,8 @@ impl SecretKey {
         &self.public
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> [u8; 64] {
+    /// `message` must start so that it can't be taken for another protocol's.
+    pub fn sign(&self, message: &[u8]) -> [u8; 64] {
         self.key.sign(message).to_bytes()
     }
 }

@@ -81,8 +81,7 @@ macro_rules! serde_as_text {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                let text = String::deserialize(from)?;
-                text.parse().map_err(|why| serde::de::Error::custom(format!("{text:?} is {why}")))
+                $crate::deserialize_text(from)
             }
         }
 
@@ -92,4 +91,25 @@ macro_rules! serde_as_text {
             }
         }
     };
+}
+
+/// Deserializes a string through `FromStr`, without copying it.
+pub fn deserialize_text<'de, D, T>(from: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: std::str::FromStr<Err = Invalid>,
+{
+    struct Parse<T>(std::marker::PhantomData<T>);
+    impl<T: std::str::FromStr<Err = Invalid>> serde::de::Visitor<'_> for Parse<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a string, in quotes")
+        }
+
+        fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(|why| E::custom(format_args!("{text:?} is {why}")))
+        }
+    }
+    from.deserialize_str(Parse(std::marker::PhantomData))
 }

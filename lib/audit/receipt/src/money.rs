@@ -47,6 +47,11 @@ impl Money {
         self.times_ratio(factor.mantissa(), 10_i128.pow(factor.scale()))
     }
 
+    /// `self` × `share`, where a share such as 0.15 is written as an amount is.
+    pub fn share(self, share: Money) -> Option<Self> {
+        self.times_ratio(share.0, ONE)
+    }
+
     /// `self` × `above` / `below`, rounded once to twelve places, half to even.
     pub fn times_ratio(self, above: i128, below: i128) -> Option<Self> {
         (below > 0).then_some(())?;

@@ -73,3 +73,33 @@ impl<T: serde::Serialize> serde::Serialize for Named<'_, T> {
         to.collect_map(self.iter())
     }
 }
+
+impl<'de, T: serde::Deserialize<'de>> serde::Deserialize<'de> for Named<'static, T> {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Entries<T>(Vec<(Text<'static>, T)>);
+        impl<'de, T: serde::Deserialize<'de>> serde::de::Visitor<'de> for Entries<T> {
+            type Value = Named<'static, T>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("values by name")
+            }
+
+            fn visit_map<A: serde::de::MapAccess<'de>>(
+                mut self,
+                mut map: A,
+            ) -> Result<Self::Value, A::Error> {
+                while let Some(entry) = map.next_entry()? {
+                    self.0.push(entry);
+                }
+                let named = Named::from_distinct(self.0);
+                match named.0.array_windows().find(|[a, b]| a.0 == b.0) {
+                    Some([(name, _), _]) => {
+                        Err(serde::de::Error::custom(format_args!("{name:?} stands twice")))
+                    }
+                    None => Ok(named),
+                }
+            }
+        }
+        from.deserialize_map(Entries(Vec::new()))
+    }
+}

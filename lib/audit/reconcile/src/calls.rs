@@ -115,6 +115,7 @@ impl<'s> Calls<'s> {
                 let Shape { state, imported, covered, .. } = &shapes[entry.shape as usize];
                 (
                     !matches!(state, State::Priced(_)),
+                    *state == State::Refused,
                     *imported,
                     entry.id,
                     entry.amount,

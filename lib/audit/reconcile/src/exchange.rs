@@ -26,11 +26,11 @@ impl FromStr for ExchangeRate {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let parse = || {
             let (from, rate) = text.split_once('=')?;
-            let mark = if rate.contains('.') { Mark::Point } else { Mark::Comma };
-            let (rate, None) = crate::number::amount(rate, Some(mark)).ok()? else { return None };
+            let mark = rate.contains('.').then_some(Mark::Point);
+            let (rate, None) = crate::number::amount(rate, mark).ok()? else { return None };
             let from = from.trim().to_uppercase().parse().ok()?;
             (rate > Decimal::ZERO).then_some(ExchangeRate { from, rate })
         };
-        parse().ok_or(Invalid("a rate like USD=0.92: what one USD is in the invoice's currency"))
+        parse().ok_or(Invalid("a rate like USD=0.92, with no thousands separator: what one USD is in the invoice's currency"))
     }
 }

@@ -1,18 +1,24 @@
 //! Reports for a terminal 80 columns wide. They hold ANSI styles, which the caller may strip.
 
+mod card;
 mod demo;
 mod listing;
+mod models;
 mod page;
 mod proof;
 mod reconcile;
+mod reprice;
 mod table;
 mod usage;
 mod why;
 
+pub use card::{diff, price};
 pub use demo::demo;
 pub use listing::{lone, session, sessions};
+pub use models::{View, models};
 pub use page::{Mark, Page, Rerun};
 pub use proof::verify;
 pub use reconcile::reconcile;
+pub use reprice::reprice;
 pub use usage::usage;
 pub use why::why;

@@ -14,14 +14,20 @@
 //! ```
 
 mod dimension;
+mod estimate;
 mod groups;
+mod in_use;
 mod listing;
+mod reprice;
 mod totals;
 mod usage;
 mod why;
 
 pub use dimension::{Dimension, NONE};
+pub use estimate::{Estimate, EstimateFold, Estimated};
+pub use in_use::InUse;
 pub use listing::{Listing, ListingFold, Row};
+pub use reprice::{Both, Difference, Key, RepriceFold, Repriced, Skipped};
 pub use totals::{Meters, Sums, Totals};
 pub use usage::{Group, Query, Reason, Usage, UsageFold};
 pub use why::{Pick, Term, Wanted, Why};

@@ -8,7 +8,7 @@ use prism_receipt::{Delivery, Kind, Period, Receipt};
 use serde::Serialize;
 
 use crate::groups::Groups;
-use crate::{Dimension, NONE, Totals};
+use crate::{Dimension, Estimate, NONE, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -23,6 +23,8 @@ pub struct Usage {
     pub by: BTreeMap<Dimension, Vec<Group>>,
     pub refusals: Vec<Reason>,
     pub unpriced: Vec<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,6 +93,7 @@ impl<'q> UsageFold<'q> {
             totals: self.totals,
             refusals: reasons(self.refusals),
             unpriced: reasons(self.unpriced),
+            estimate: None,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a pass proved and didn't: the whole of `verify`'s report, and a part of every other.
 
 use prism_chain::{ChainProof, Completeness, Proof, Signatures, Status};
+use prism_receipt::Code;
 
 use super::page::{Mark, Page, Rerun};
 use crate::figures::{count, some, word};
@@ -34,7 +35,8 @@ pub fn verify(proof: &Proof, rerun: &Rerun) -> String {
 }
 
 pub(super) fn answer(page: &mut Page, proof: &Proof) {
-    let receipts = some(proof.counts.receipts, "receipt");
+    let lone = proof.chains.is_empty() && proof.status != Status::Failed;
+    let receipts = some(proof.counts.receipts, if lone { "lone receipt" } else { "receipt" });
     let open_ended = proof.chains.iter().any(|chain| chain.completeness != Completeness::Pinned);
     match proof.status {
         Status::Verified if open_ended => page.headline(
@@ -130,7 +132,7 @@ pub(super) fn checks(page: &mut Page, proof: &Proof, show_keys: bool) {
     };
     page.item(mark, "signatures", &text);
 
-    let on_lines = proof.findings.iter().any(|finding| finding.line.is_some());
+    let on_lines = proof.finding_counts.keys().any(|code| *code < Code::Empty);
     let (mark, text) = match proof.chains.len() {
         _ if on_lines => (Mark::Bad, "see the findings above"),
         0 => (Mark::Good, "the hash recomputes and the sums are right"),
@@ -141,7 +143,10 @@ pub(super) fn checks(page: &mut Page, proof: &Proof, show_keys: bool) {
     };
     page.item(mark, "integrity", text);
     let (mark, text) = completeness(&proof.chains);
-    page.item(mark, "complete", &text);
+    match mark {
+        Mark::Good if on_lines => page.item(Mark::Note, "end", &text),
+        _ => page.item(mark, "complete", &text),
+    }
 
     let of_all = |number: u64| {
         if number == counts.receipts { "every receipt".into() } else { some(number, "receipt") }

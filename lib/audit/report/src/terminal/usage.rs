@@ -29,6 +29,7 @@ pub fn usage(usage: &Usage, proof: &Proof, rerun: &Rerun) -> String {
         usage.by.iter().for_each(|(dimension, rows)| groups(&mut page, dimension, rows));
         reasons(&mut page, "Refused", &usage.refusals);
         reasons(&mut page, "Unpriced: unknown, not free", &usage.unpriced);
+        usage.estimate.iter().for_each(|it| super::reprice::estimate(&mut page, it));
     }
     proof::section(&mut page, proof);
     match proof.files.is_empty() {

@@ -1,0 +1,98 @@
+//! What unpriced calls would cost under a card. Nobody signed these amounts.
+
+use std::collections::BTreeMap;
+
+use prism_card::Card;
+use prism_chain::Fold;
+use prism_receipt::{Currency, Hash, Money, Period, Receipt};
+use serde::Serialize;
+
+use crate::Skipped;
+use crate::reprice::Skips;
+
+#[derive(Debug, Serialize)]
+pub struct Estimate {
+    pub card: Hash,
+    /// Their cost, with no margin. Covered calls are not in it.
+    pub cost: BTreeMap<Currency, Money>,
+    pub endpoints: Vec<Estimated>,
+    pub still_unpriced: Vec<Skipped>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Estimated {
+    pub endpoint: String,
+    pub currency: Currency,
+    pub covered: bool,
+    pub stale: bool,
+    pub calls: u64,
+    pub cost: Money,
+}
+
+pub struct EstimateFold<'c> {
+    card: &'c Card,
+    period: Period,
+    /// By endpoint, currency, and whether covered and stale.
+    sums: BTreeMap<(&'c str, Currency, bool, bool), (u64, Money)>,
+    skips: Skips,
+}
+
+impl<'c> EstimateFold<'c> {
+    pub fn new(card: &'c Card, period: Period) -> Self {
+        EstimateFold { card, period, sums: BTreeMap::new(), skips: Skips::default() }
+    }
+
+    pub fn finish(self) -> Estimate {
+        let (mut total, mut endpoints) = (BTreeMap::new(), Vec::new());
+        for ((endpoint, currency, covered, stale), (calls, cost)) in self.sums {
+            if !covered {
+                *total.entry(currency).or_default() += cost;
+            }
+            endpoints.push(Estimated {
+                endpoint: endpoint.into(),
+                currency,
+                covered,
+                stale,
+                calls,
+                cost,
+            });
+        }
+        Estimate {
+            card: self.card.digest(),
+            cost: total,
+            endpoints,
+            still_unpriced: self.skips.finish(),
+        }
+    }
+}
+
+impl Fold for EstimateFold<'_> {
+    fn add(&mut self, Receipt { draft, .. }: &Receipt) {
+        let Some(call) =
+            draft.call().filter(|it| it.unpriced().is_some() && self.period.holds(draft.t0))
+        else {
+            return;
+        };
+        match self.card.requote(call, draft.t0) {
+            Ok(quote) => {
+                let sums = self.sums.entry((
+                    &quote.endpoint.id,
+                    quote.price.currency,
+                    call.covered,
+                    quote.price.stale,
+                ));
+                let (calls, cost) = sums.or_default();
+                (*calls, *cost) = (*calls + 1, *cost + quote.price.cost);
+            }
+            Err(why) => self.skips.add(call, why.0),
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (key, theirs) in other.sums {
+            let (calls, cost) = self.sums.entry(key).or_default();
+            (*calls, *cost) = (*calls + theirs.0, *cost + theirs.1);
+        }
+        self.skips.merge(other.skips);
+    }
+}
