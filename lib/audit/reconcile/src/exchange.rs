@@ -27,7 +27,7 @@ impl FromStr for ExchangeRate {
         let parse = || {
             let (from, rate) = text.split_once('=')?;
             let mark = rate.contains('.').then_some(Mark::Point);
-            let (rate, None) = crate::number::amount(rate, mark).ok()? else { return None };
+            let (rate, None) = prism_bill::decimal(rate, mark).ok()? else { return None };
             let from = from.trim().to_uppercase().parse().ok()?;
             (rate > Decimal::ZERO).then_some(ExchangeRate { from, rate })
         };

@@ -17,7 +17,6 @@ mod calls;
 mod compare;
 mod doubt;
 mod exchange;
-mod number;
 mod outcome;
 mod timing;
 
@@ -25,8 +24,8 @@ pub use calls::{Basis, Calls, Scope};
 pub use compare::{Invoice, reconcile};
 pub use doubt::Doubt;
 pub use exchange::ExchangeRate;
-pub use number::{Amount, Mark, NumberError};
 pub use outcome::{Cause, Counted, LeftOut, Line, Part, Reconciliation, Verdict};
+pub use prism_bill::{Amount, Mark, NumberError};
 use prism_receipt::Currency;
 
 /// Why the question can't be answered as it was asked.

@@ -43,16 +43,13 @@ pub struct Amount {
 impl Amount {
     /// Reads `$1,234.50`, `1.234,50 €`, `USD 12`, `(3.10)` and the like.
     pub fn parse(text: &str, mark: Option<Mark>) -> Result<Self, NumberError> {
-        let (value, currency) = amount(text, mark)?;
+        let (value, currency) = decimal(text, mark)?;
         let value = Money::from_decimal(value).ok_or_else(|| NumberError::TooLarge(text.into()))?;
         Ok(Amount { value, currency })
     }
 }
 
-pub(crate) fn amount(
-    text: &str,
-    mark: Option<Mark>,
-) -> Result<(Decimal, Option<Currency>), NumberError> {
+pub fn decimal(text: &str, mark: Option<Mark>) -> Result<(Decimal, Option<Currency>), NumberError> {
     let invalid = || NumberError::Invalid(text.into());
     let is_number = |c: char| c.is_ascii_digit() || c == '.' || c == ',';
     let (start, end) = text.find(is_number).zip(text.rfind(is_number)).ok_or_else(invalid)?;
