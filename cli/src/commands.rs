@@ -1,6 +1,8 @@
 //! One module for each command. A command parses, calls a library, renders, and gives an exit.
 
+mod calls;
 mod card;
+mod report;
 mod completions;
 mod demo;
 mod keygen;
@@ -24,10 +26,14 @@ pub enum Command {
     Usage(usage::Args),
     /// List sessions, or the calls of one
     Sessions(sessions::Args),
+    /// List the calls of a period, a model or a provider
+    Calls(calls::Args),
     /// Explain one receipt: its attempts, meters, rates and margin
     Why(why::Args),
     /// Compare an invoice with the receipts, and explain the difference
     Reconcile(reconcile::Args),
+    /// Write one HTML page: what was proved, the verdict, the spend and the lines
+    Report(report::Args),
     /// Show the rate card's endpoints, and which prices are stale
     Models(models::Args),
     /// Price one saved response
@@ -41,7 +47,7 @@ pub enum Command {
     Keygen(keygen::Args),
     /// Print the public key that verifies your receipts
     Pubkey(pubkey::Args),
-    /// Write a synthetic chain to try the other commands on
+    /// Write a synthetic chain and a bill to try the other commands on
     Demo(demo::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
@@ -53,6 +59,8 @@ impl Command {
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),
+            Command::Calls(args) => args.run(),
+            Command::Report(args) => args.run(),
             Command::Why(args) => args.run(),
             Command::Reconcile(args) => args.run(),
             Command::Models(args) => args.run(),

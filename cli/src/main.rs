@@ -3,7 +3,9 @@
 mod cards;
 mod commands;
 mod failure;
+mod invoice;
 mod output;
+mod selection;
 mod period;
 mod progress;
 mod reading;

@@ -6,7 +6,7 @@ use prism_receipt::{Period, Time};
 use crate::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Period")]
+#[command(next_help_heading = "Which receipts")]
 pub struct PeriodArgs {
     /// Start here: a month (2026-09), a day (2026-09-01) or a time, in UTC
     #[arg(long, value_name = "WHEN", value_parser = span)]

@@ -58,6 +58,8 @@ pub struct Reading {
     pub sources: Vec<Source>,
     pub pins: Pins,
     pub rerun: Rerun,
+    /// The files of keys and of heads.
+    pub trusted_files: Vec<PathBuf>,
     keys: Option<Keyring>,
     findings_max: usize,
     threads: usize,
@@ -89,6 +91,7 @@ impl Trust {
             sources: sources(&paths)?,
             pins,
             rerun: self.rerun(files),
+            trusted_files: [key_files, self.heads.clone()].concat(),
             keys: (!keys.is_empty()).then(|| Keyring::new(keys.concat())),
             findings_max: self.max_findings.map_or(if json { 100 } else { 10 }, NonZero::get),
             threads: self.threads.or_else(cores).map_or(1, NonZero::get),

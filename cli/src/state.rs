@@ -21,3 +21,8 @@ pub fn now() -> Outcome<Time> {
     let span = crate::period::span(&today.to_string_lossy());
     span.map(|span| span.start).map_err(|why| Failure::new(format!("PRISM_TODAY: {why}")))
 }
+
+/// The words after `prism`, starting with the command's name.
+pub fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+}

@@ -24,8 +24,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let paths = ["receipts.jsonl", "keys.pub", "head.txt"].map(|name| self.folder.join(name));
-        let ([chain, keys, head], key) = (&paths, prism_demo::key().public().clone());
+        let paths = ["receipts.jsonl", "keys.pub", "head.txt", "bill.csv"].map(|name| self.folder.join(name));
+        let ([chain, keys, head, bill], key) = (&paths, prism_demo::key().public().clone());
         let is_a_demo = read_public_keys(keys).is_ok_and(|keys| keys == [key.clone()]);
         if let Some(taken) = paths.iter().find(|path| path.exists() && !is_a_demo) {
             let cause = format!("{} exists, and is not part of an earlier demo", taken.display());
@@ -38,12 +38,13 @@ impl Args {
                 .and_then(|it| out.flush().map(|()| it))
         })?;
         replace(head, |file| written.head.iter().try_for_each(|head| writeln!(file, "{head}")))?;
+        replace(bill, |file| file.write_all(written.bill.as_bytes()))?;
 
-        let [chain, keys, head] = paths.map(|path| path.display().to_string());
+        let [chain, keys, head, bill] = paths.map(|path| path.display().to_string());
         let invoice = format!("{:.2}", written.charged.rounded(2));
         let report = serde_json::json!({
             "receipts": self.receipts, "synthetic": true, "head": written.head, "invoice": invoice,
-            "files": { "chain": chain, "keys": keys, "head": head },
+            "files": { "chain": chain, "keys": keys, "head": head, "bill": bill },
         });
         let rerun = Rerun {
             files: vec![chain.clone()],
@@ -52,10 +53,10 @@ impl Args {
         };
         let next = [
             rerun.command("verify", &[]),
-            rerun.command("reconcile", &["--synthetic", "--invoice", &invoice]),
+            rerun.command("reconcile", &["--synthetic", "--invoice", &bill]),
         ];
         let files =
-            [(chain, "the chain"), (keys, "the key that verifies it"), (head, "its head, to pin")];
+            [(chain, "the chain"), (keys, "the key that verifies it"), (head, "its head, to pin"), (bill, "a bill for it, with four errors")];
         self.output.print(&report, || terminal::demo(self.receipts, &files, &next))?;
         Ok(Exit::Holds)
     }

@@ -6,7 +6,7 @@ use prism_usage::{Dimension, Group, Listing, ListingFold, Query, UsageFold};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{Output, Proved};
-use crate::period::PeriodArgs;
+use crate::selection::SelectionArgs;
 use crate::reading::{FILES_HELP, Trust};
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    period: PeriodArgs,
+    selection: SelectionArgs,
     #[command(flatten)]
     trust: Trust,
 }
@@ -37,10 +37,10 @@ struct One<'a> {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let period = self.period.period()?;
+        let receipts = self.selection.selection()?;
         let reading = self.trust.open(&self.files, self.output.json)?;
         let Some(session) = &self.id else {
-            let query = Query { period, by: vec![Dimension::Session] };
+            let query = Query { receipts, by: vec![Dimension::Session] };
             let (proof, fold) = reading.fold(|| UsageFold::new(&query))?.into_parts();
             let (sessions, proof) = (&fold.finish().latest_first(&Dimension::Session), &proof);
             let render = || terminal::sessions(sessions, proof, &reading.rerun);
@@ -52,7 +52,7 @@ impl Args {
                 .hint("put -f before it"));
         }
         let new =
-            || ListingFold::new(|it| period.holds(it.t0) && Dimension::Session.key(it) == *session);
+            || ListingFold::new(|it| receipts.holds(it) && Dimension::Session.key(it) == *session);
         let (proof, fold) = reading.fold(new)?.into_parts();
         let (listing, proof) = (&fold.finish(), &proof);
         let render = || terminal::session(session, listing, proof, &reading.rerun);

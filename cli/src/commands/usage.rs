@@ -6,7 +6,7 @@ use prism_usage::{Dimension, EstimateFold, Query, Usage, UsageFold};
 use crate::cards::CardArgs;
 use crate::failure::{Exit, Outcome};
 use crate::output::{Output, Proved};
-use crate::period::PeriodArgs;
+use crate::selection::SelectionArgs;
 use crate::reading::{FILES_HELP, Trust};
 
 #[derive(clap::Args)]
@@ -21,17 +21,17 @@ pub struct Args {
     #[command(flatten)]
     card: CardArgs,
     #[command(flatten)]
-    period: PeriodArgs,
+    selection: SelectionArgs,
     #[command(flatten)]
     trust: Trust,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let query = Query { period: self.period.period()?, by: self.by };
+        let query = Query { receipts: self.selection.selection()?, by: self.by };
         let reading = self.trust.open(&self.files, self.output.json)?;
         let card = self.card.is_given().then(|| self.card.load()).transpose()?;
-        let estimate = || card.as_ref().map(|card| EstimateFold::new(card, query.period));
+        let estimate = || card.as_ref().map(|card| EstimateFold::new(card, &query.receipts));
         let (proof, (fold, estimate)) =
             reading.fold(|| (UsageFold::new(&query), estimate()))?.into_parts();
         let (report, proof) =

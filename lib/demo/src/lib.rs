@@ -8,10 +8,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod bill;
 mod traffic;
 
 use std::io::{self, Write};
 
+use prism_card::Card;
 use prism_ledger::Sealer;
 use prism_receipt::{Charge, Hash, Money, SecretKey};
 
@@ -22,6 +24,8 @@ pub struct Written {
     pub head: Option<Hash>,
     /// In US dollars.
     pub charged: Money,
+    /// The text of a CSV bill for the same calls, with errors in it.
+    pub bill: String,
 }
 
 /// The demo's key. It is no secret.
@@ -33,9 +37,11 @@ pub fn write_chain(receipts: u64, seed: u64, out: &mut impl Write) -> io::Result
     let (key, mut random) = (key(), fastrand::Rng::with_seed(seed));
     let name = format!("northwind-demo-{seed}");
     let mut sealer = Sealer::new(&name, &key, None);
-    let mut charged = Money::ZERO;
+    let card = Card::parse(include_str!("../card.json")).map_err(io::Error::other)?;
+    let (mut charged, mut bill) = (Money::ZERO, bill::Bill::default());
     for number in 0..receipts {
-        let draft = traffic::draft(number, receipts, &mut random);
+        let draft = traffic::draft(&card, number, receipts, &mut random);
+        bill.add(&draft);
         if let Some(Charge::Priced { charged: more, .. }) =
             draft.call().and_then(|it| it.charge.as_ref())
         {
@@ -46,5 +52,5 @@ pub fn write_chain(receipts: u64, seed: u64, out: &mut impl Write) -> io::Result
             sealer.sign().iter().try_for_each(|sealed| out.write_all(&sealed.line))?;
         }
     }
-    Ok(Written { head: sealer.tip().map(|tip| tip.hash), charged })
+    Ok(Written { head: sealer.tip().map(|tip| tip.hash), charged, bill: bill.csv() })
 }

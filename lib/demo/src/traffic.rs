@@ -1,10 +1,9 @@
 //! Invented calls, with the failovers, refusals and unpriced models that real traffic has.
 
 use fastrand::Rng;
-use prism_receipt::{
-    Attempt, Call, Charge, Currency, Delivery, Draft, Hash, Kind, Money, Outcome, Price, Rated,
-    Rates, Time, Usage, cost,
-};
+use prism_card::{Card, Served};
+use prism_meter::Metered;
+use prism_receipt::{Attempt, Call, Delivery, Draft, Kind, Outcome, Time, Usage};
 
 /// 2026-09-01T00:00:00Z.
 const START_MS: i64 = 1_788_220_800_000;
@@ -15,29 +14,29 @@ const CALLS_PER_SESSION: u64 = 12;
 struct Model {
     provider: &'static str,
     name: &'static str,
-    /// Thousandths of a dollar per million tokens: input, cache reads, output.
-    rates: Option<[i128; 3]>,
 }
 
-const SONNET: Model =
-    Model { provider: "anthropic", name: "claude-sonnet-5", rates: Some([2_000, 200, 10_000]) };
-const OPUS: Model =
-    Model { provider: "anthropic", name: "claude-opus-5", rates: Some([5_000, 500, 25_000]) };
-const GPT: Model = Model { provider: "openai", name: "gpt-5.4", rates: Some([2_500, 250, 15_000]) };
-const NANO: Model = Model { provider: "openai", name: "gpt-5-nano", rates: Some([50, 5, 400]) };
-const TUNED: Model = Model { provider: "fireworks", name: "northwind-tuned", rates: None };
+const SONNET: Model = Model { provider: "anthropic", name: "claude-sonnet-5" };
+const OPUS: Model = Model { provider: "anthropic", name: "claude-opus-5" };
+const GPT: Model = Model { provider: "openai", name: "gpt-5.4" };
+const NANO: Model = Model { provider: "openai", name: "gpt-5-nano" };
+/// The card doesn't have it.
+const TUNED: Model = Model { provider: "fireworks", name: "northwind-tuned" };
 
 /// Call `number` of `total`. The odd cases come in turn, so that a short chain has them all.
-pub fn draft(number: u64, total: u64, random: &mut Rng) -> Draft<'static> {
+pub fn draft(card: &Card, number: u64, total: u64, random: &mut Rng) -> Draft<'static> {
     let model = match number % 41 {
         7 => &TUNED,
         _ => [&SONNET, &SONNET, &OPUS, &GPT, &GPT, &NANO][random.u8(..6) as usize],
     };
-    let mut call = served(model, random);
+    let offset = i128::from(SPAN_MS) * i128::from(number) / i128::from(total);
+    let t0 = Time::MIN.plus_ms(START_MS - Time::MIN.unix_ms() + offset as i64);
+    let at = Served::new(model.provider, model.name, t0);
+    let mut call = served(card, &at, model, random);
     match number % 29 {
         2 => call.attempts.insert(0, overloaded(model)),
         5 => call = refused(model, "the budget is spent", Vec::new()),
-        11 => call.attempts.insert(0, timed_out(model, random)),
+        11 => call.attempts.insert(0, timed_out(card, &at, model, random)),
         17 if number % 2 == 1 => {
             call = refused(model, "every attempt failed", vec![overloaded(model); 2])
         }
@@ -46,8 +45,6 @@ pub fn draft(number: u64, total: u64, random: &mut Rng) -> Draft<'static> {
         }
         _ => {}
     }
-    let offset = i128::from(SPAN_MS) * i128::from(number) / i128::from(total);
-    let t0 = Time::MIN.plus_ms(START_MS - Time::MIN.unix_ms() + offset as i64);
     let t1 = t0.plus_ms(call.attempts.iter().map(|attempt| attempt.ms as i64).sum());
     let session = number / CALLS_PER_SESSION;
     Draft {
@@ -60,7 +57,7 @@ pub fn draft(number: u64, total: u64, random: &mut Rng) -> Draft<'static> {
     }
 }
 
-fn served(model: &Model, random: &mut Rng) -> Call<'static> {
+fn served(card: &Card, at: &Served, model: &Model, random: &mut Rng) -> Call<'static> {
     let (input, cached, output) =
         (random.u64(200..30_000), random.u64(0..120_000), random.u64(20..4_000));
     let usage: Usage =
@@ -74,38 +71,15 @@ fn served(model: &Model, random: &mut Rng) -> Call<'static> {
             input + cached
         ),
     };
-    let priced = |price: Price<'static>| {
-        let margin = price.cost.times_ratio(15, 100)?;
-        Some(Charge::Priced { charged: price.cost + margin, price, margin })
-    };
-    let unpriced = Charge::Unpriced { unpriced: "the rate card has no such model".into() };
     let attempt = Attempt {
         endpoint: endpoint(model).into(),
         ms: 300 + output * 7,
         status: Some(200),
         ..Attempt::default()
     };
-    Call {
-        model: model.name.into(),
-        provider: Some(model.provider.into()),
-        endpoint: model.rates.map(|_| endpoint(model).into()),
-        attempts: vec![attempt],
-        upstream: Some(format!("req_{:024x}", random.u128(..1 << 96)).into()),
-        raw_usage: Some(raw_usage.into()),
-        charge: Some(price(model, &usage).and_then(priced).unwrap_or(unpriced)),
-        usage: Some(usage),
-        ..Call::default()
-    }
-}
-
-fn price(model: &Model, usage: &Usage) -> Option<Price<'static>> {
-    let rate = |(meter, thousandths)| Some((meter, Money::step(3).times_ratio(thousandths, 1)?));
-    let meters = ["input", "cache_read", "output"].into_iter().zip(model.rates?);
-    let rates: Rates =
-        meters.filter(|(meter, _)| usage.get(meter).is_some()).map(rate).collect::<Option<_>>()?;
-    let cost = cost(usage, &rates).ok()?;
-    let rated = Some(Rated { card: Hash::of(b"prism demo card"), rates });
-    Some(Price { currency: Currency::USD, cost, rated, stale: false })
+    let upstream = Some(format!("req_{:024x}", random.u128(..1 << 96)));
+    let metered = Metered { usage, upstream, raw_usage, ..Metered::default() };
+    Call { attempts: vec![attempt], ..card.call(at, metered) }
 }
 
 fn endpoint(model: &Model) -> String {
@@ -125,7 +99,7 @@ fn overloaded(model: &Model) -> Attempt<'static> {
 }
 
 /// The provider read the prompt, and bills for that.
-fn timed_out(model: &Model, random: &mut Rng) -> Attempt<'static> {
+fn timed_out(card: &Card, at: &Served, model: &Model, random: &mut Rng) -> Attempt<'static> {
     let usage: Usage = [("input", random.u64(200..30_000))].into_iter().collect();
     Attempt {
         endpoint: endpoint(model).into(),
@@ -135,7 +109,7 @@ fn timed_out(model: &Model, random: &mut Rng) -> Attempt<'static> {
         reason: Some("no first byte".into()),
         provider: Some(model.provider.into()),
         model: Some(model.name.into()),
-        price: price(model, &usage),
+        price: card.quote(at, &usage).ok().map(|quote| quote.price),
         usage: Some(usage),
     }
 }

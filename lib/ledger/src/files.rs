@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use prism_chain::Input;
+use prism_receipt::Hash;
 
 use crate::{At, Error, lock};
 
@@ -88,6 +89,11 @@ pub fn text_within(text: impl Read, bytes_max: u64) -> io::Result<String> {
         )));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The SHA-256 of a file, as `sha256sum` gives it. A pipe has none.
+pub fn digest(path: &Path) -> Result<Option<Hash>, Error> {
+    path.is_file().then(|| Hash::of_reader(raw(path)?)).transpose().at(path)
 }
 
 /// The bytes at `path`, as they are.

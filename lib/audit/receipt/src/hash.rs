@@ -22,6 +22,14 @@ impl Hash {
         Hash(parts.into_iter().fold(Sha256::new(), Digest::chain_update).finalize().into())
     }
 
+    pub fn of_reader(mut reader: impl std::io::Read) -> std::io::Result<Self> {
+        let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 128 << 10]);
+        while let read @ 1.. = reader.read(&mut buffer)? {
+            hasher.update(&buffer[..read]);
+        }
+        Ok(Hash(hasher.finalize().into()))
+    }
+
     /// Reads a hash as a person pastes it: in either case, with or without `sha256:`.
     pub fn from_typed(text: &str) -> Result<Self, Invalid> {
         let text = text.trim().trim_matches(['"', '\'']).to_ascii_lowercase();

@@ -21,6 +21,8 @@ pub struct Money(i128);
 
 impl Money {
     pub const ZERO: Money = Money(0);
+    /// The largest amount in the format.
+    pub const MAX: Money = Money(UNITS_MAX);
 
     /// One in the last of `places` decimal places: `Money::step(2)` is a cent.
     pub const fn step(places: u32) -> Self {
@@ -50,6 +52,15 @@ impl Money {
     /// `self` × `share`, where a share such as 0.15 is written as an amount is.
     pub fn share(self, share: Money) -> Option<Self> {
         self.times_ratio(share.0, ONE)
+    }
+
+    /// `self` × `above` / `below`, where those are two amounts. A product of over 38 digits loses
+    /// its last ones, so this is for apportioning, where a remainder makes the parts add up.
+    pub fn scaled(self, above: Money, below: Money) -> Option<Self> {
+        let excess = (self.0.abs().checked_ilog10().unwrap_or(0)
+            + above.0.abs().checked_ilog10().unwrap_or(0))
+        .saturating_sub(36);
+        self.times_ratio(above.0 / 10_i128.pow(excess), below.0 / 10_i128.pow(excess))
     }
 
     /// `self` × `above` / `below`, rounded once to twelve places, half to even.

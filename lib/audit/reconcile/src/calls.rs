@@ -1,92 +1,198 @@
 //! The receipts' side of a comparison: what was owed for each call, with each call counted once.
 
 use foldhash::HashMap;
+use prism_card::Card;
 use prism_chain::Fold;
 use prism_receipt::{
-    Attempt, Charge, Currency, Draft, Hash, Kind, Money, Period, Price, Receipt, ReceiptId, Text,
-    Time,
+    Call, Charge, Currency, Draft, Hash, Kind, Money, Price, Receipt, ReceiptId, Text, Time,
 };
-use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Basis {
-    /// What a provider was owed: the cost of its calls, and of failed attempts that it billed.
-    Cost,
-    /// What the issuer charged one org, with margin and adjustments.
-    Charged,
-}
+use crate::Question;
 
-/// Which receipts an invoice is about.
-#[derive(Clone, Debug, Serialize)]
-pub struct Scope {
-    pub basis: Basis,
-    pub period: Period,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub org: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub provider: Option<String>,
-    #[serde(rename = "includes_synthetic")]
-    pub synthetic: bool,
-}
+/// Entries are kept in blocks of this many, so that none is ever copied to make room.
+const BLOCK_ENTRIES: usize = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The best receipt of a call is the one whose state comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum State {
-    Priced(Currency),
-    Absorbed(Currency),
-    Adjustment(Currency),
+    Priced,
     Unpriced,
     Refused,
+    Absorbed,
+    Adjustment,
 }
 
 /// What many receipts have in common, kept once.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Shape<'a> {
-    pub provider: Option<Text<'a>>,
     pub state: State,
+    pub provider: Option<Text<'a>>,
+    pub model: Text<'a>,
+    pub tier: Option<Text<'a>>,
+    /// Whose share of the bill it is.
+    pub owner: Text<'a>,
+    pub currency: Option<Currency>,
+    /// The meters that aren't zero, with their rates if the price has any.
+    pub meters: Vec<(Text<'a>, Option<Money>)>,
+    pub part: u64,
     pub covered: bool,
     pub synthetic: bool,
     pub imported: bool,
     /// Its rate was stale or its usage estimated, so the provider's figure may rightly differ.
     pub approximate: bool,
+    /// It was priced again, at a list price that was stale.
+    pub stale_under_contract: bool,
+}
+
+/// A digest of a provider's id for a response.
+pub(crate) type CallKey = [u8; 12];
+
+pub(crate) fn call_key(upstream: &str) -> CallKey {
+    Hash::of(upstream.as_bytes()).0.as_chunks().0[0]
 }
 
 /// One call, failed attempt or adjustment.
 pub(crate) struct Entry {
-    /// A digest of `provider`, `upstream` and `part`: receipts that share it are of one call.
-    call: Option<[u8; 15]>,
+    pub call: Option<CallKey>,
     id: ReceiptId,
     pub t0: Time,
     pub t1: Time,
-    /// On the scope's basis.
-    pub amount: Money,
-    shape: u32,
+    /// The cost, and what was charged.
+    pub amounts: [Money; 2],
+    pub shape: u32,
+    /// Where its quantities start in its block.
+    quantities: u32,
     /// Another receipt of the same call is the one that counts.
     pub repeated: bool,
 }
 
-/// A fold that keeps an entry for every call, since any later receipt may be of the same one.
-pub struct Calls<'s> {
-    pub(crate) scope: &'s Scope,
-    shapes: HashMap<Shape<'static>, u32>,
-    /// One list for each worker, so that merging copies nothing. A receipt's absorbed attempts
-    /// follow its entry.
-    entries: Vec<Vec<Entry>>,
+/// A receipt's absorbed attempts follow its entry, in the same block.
+#[derive(Default)]
+struct Block {
+    entries: Vec<Entry>,
+    quantities: Vec<u64>,
+    /// Under a contract, each entry's amounts as they were signed.
+    signed: Vec<[Money; 2]>,
 }
 
-impl<'s> Calls<'s> {
-    pub fn new(scope: &'s Scope) -> Self {
-        Calls { scope, shapes: HashMap::default(), entries: vec![Vec::new()] }
+/// A fold that keeps an entry for every call, since any later receipt may be of the same one.
+pub struct Calls<'q> {
+    pub(crate) question: &'q Question,
+    /// A card that holds a contract, whose rates and margin replace the signed ones in its term.
+    contract: Option<&'q Card>,
+    shapes: HashMap<Shape<'static>, u32>,
+    open: Block,
+    full: Vec<Block>,
+}
+
+impl<'q> Calls<'q> {
+    pub fn new(question: &'q Question, contract: Option<&'q Card>) -> Self {
+        Calls {
+            question,
+            contract,
+            shapes: HashMap::default(),
+            open: Block::default(),
+            full: Vec::new(),
+        }
     }
 
-    fn push(&mut self, receipt: &Receipt, call: Option<[u8; 15]>, shape: Shape, amount: Money) {
-        let known: &HashMap<Shape, u32> = &self.shapes;
-        let shape = known.get(&shape).copied().unwrap_or_else(|| {
-            let provider = shape.provider.map(|provider| provider.into_owned().into());
-            self.number(Shape { provider, ..shape })
+    fn shape<'r>(&self, draft: &'r Draft, state: State) -> Shape<'r> {
+        Shape {
+            state,
+            provider: None,
+            model: "".into(),
+            tier: None,
+            owner: self.question.allocate.as_ref().map(|by| by.key(draft)).unwrap_or_default(),
+            currency: None,
+            meters: Vec::new(),
+            part: 0,
+            covered: false,
+            synthetic: draft.synthetic,
+            imported: draft.is_imported(),
+            approximate: false,
+            stale_under_contract: false,
+        }
+    }
+
+    fn add_call(&mut self, receipt: &Receipt, call: &Call, key: Option<CallKey>, absorbed: bool) {
+        let at = receipt.draft.t0;
+        let signed = match &call.charge {
+            Some(Charge::Priced { price, charged, .. }) => Some((price, [price.cost, *charged])),
+            _ => None,
+        };
+        let in_term = |card: &&Card| {
+            card.document().contract.as_ref().is_some_and(|it| it.period().holds(at))
+        };
+        let agreed = self.contract.filter(in_term).filter(|_| call.charge.is_some()).map(|card| {
+            let price = card.requote(call, at).ok()?.price;
+            let amounts = [price.cost, price.cost + card.margin_for(call, price.cost, at)?];
+            Some((price, amounts))
         });
+        let priced: Option<(&Price, _)> = agreed
+            .as_ref()
+            .map_or(signed, |it| it.as_ref().map(|(price, amounts)| (price, *amounts)));
+        let (price, amounts) = priced.unzip();
+        let state = match (&call.charge, price) {
+            _ if absorbed => State::Absorbed,
+            (None, _) => State::Refused,
+            (_, None) => State::Unpriced,
+            (_, Some(_)) => State::Priced,
+        };
+        let rates = price.and_then(|price| price.rated.as_ref()).map(|rated| &rated.rates);
+        let used =
+            call.usage.iter().flat_map(|usage| usage.iter()).filter(|(_, quantity)| **quantity > 0);
+        let stale = price.is_some_and(|price| price.stale);
+        let shape = Shape {
+            provider: call.provider.as_deref().map(Text::Borrowed),
+            model: Text::Borrowed(&call.model),
+            tier: call.tier.as_deref().map(Text::Borrowed),
+            currency: price.map(|price| price.currency),
+            meters: used
+                .clone()
+                .map(|(meter, _)| (meter.into(), rates.and_then(|it| it.get(meter).copied())))
+                .collect(),
+            part: call.part.unwrap_or(0),
+            covered: call.covered,
+            approximate: call.estimated || stale,
+            stale_under_contract: stale && agreed.is_some(),
+            ..self.shape(&receipt.draft, state)
+        };
+        let (amounts, start) = (amounts.unwrap_or_default(), self.open.quantities.len());
+        self.open.quantities.extend(used.map(|(_, quantity)| quantity));
+        self.push(
+            receipt,
+            key,
+            shape,
+            start,
+            amounts,
+            signed.map_or(amounts, |(_, amounts)| amounts),
+        );
+    }
+
+    fn push(
+        &mut self,
+        receipt: &Receipt,
+        call: Option<CallKey>,
+        shape: Shape,
+        quantities: usize,
+        amounts: [Money; 2],
+        signed: [Money; 2],
+    ) {
+        let known: &HashMap<Shape, u32> = &self.shapes;
+        let shape = known.get(&shape).copied().unwrap_or_else(|| self.number(shape.into_owned()));
         let (id, Draft { t0, t1, .. }) = (receipt.stamp.id, &receipt.draft);
-        self.entries[0].push(Entry { call, id, t0: *t0, t1: *t1, amount, shape, repeated: false });
+        let quantities = quantities as u32;
+        self.open.entries.push(Entry {
+            call,
+            id,
+            t0: *t0,
+            t1: *t1,
+            amounts,
+            shape,
+            quantities,
+            repeated: false,
+        });
+        self.open.signed.extend(self.contract.map(|_| signed));
     }
 
     fn number(&mut self, shape: Shape<'static>) -> u32 {
@@ -95,100 +201,91 @@ impl<'s> Calls<'s> {
     }
 
     /// Settles which receipt of each call counts.
-    pub(crate) fn finish(mut self) -> Entries {
+    pub(crate) fn finish(self) -> Entries {
         let mut shapes: Vec<_> = self.shapes.into_iter().collect();
         shapes.sort_unstable_by_key(|(_, number)| *number);
         let shapes: Vec<_> = shapes.into_iter().map(|(shape, _)| shape).collect();
+        let mut blocks = self.full;
+        blocks.push(self.open);
 
-        let mut calls = Vec::new();
-        for (list, entries) in self.entries.iter().enumerate() {
-            let keyed =
-                entries.iter().enumerate().filter_map(|(at, entry)| Some((entry.call?, at)));
-            calls.extend(keyed.map(|(call, at)| (call, list as u8, at as u32)));
+        let mut calls = Vec::with_capacity(blocks.iter().map(|block| block.entries.len()).sum());
+        for (block, entries) in (0_u32..).zip(blocks.iter().map(|block| &block.entries)) {
+            let own = (0_u32..)
+                .zip(entries)
+                .filter(|(_, entry)| shapes[entry.shape as usize].state != State::Absorbed);
+            calls.extend(own.filter_map(|(at, it)| {
+                Some((u64::from_le_bytes(*it.call?.first_chunk()?), block, at))
+            }));
         }
-        calls.sort_unstable_by_key(|(call, ..)| {
-            u128::from_be_bytes(std::array::from_fn(|at| call[at % 15]))
-        });
-        for same in calls.chunk_by_mut(|a, b| a.0 == b.0).filter(|same| same.len() > 1) {
-            same.sort_unstable_by_key(|&(_, list, at)| {
-                let entry = &self.entries[list as usize][at as usize];
-                let Shape { state, imported, covered, .. } = &shapes[entry.shape as usize];
+        calls.sort_unstable_by_key(|(start_of_key, ..)| *start_of_key);
+        for alike in calls.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
+            let rank = |&(_, block, at): &(u64, u32, u32)| {
+                let entry = &blocks[block as usize].entries[at as usize];
+                let shape = &shapes[entry.shape as usize];
+                // A mock's ids are not the provider's.
+                let call = (entry.call, &shape.provider, shape.part, shape.synthetic);
                 (
-                    !matches!(state, State::Priced(_)),
-                    *state == State::Refused,
-                    *imported,
-                    entry.id,
-                    entry.amount,
-                    entry.t0,
-                    *covered,
+                    call,
+                    (shape.state, shape.imported, entry.id, entry.amounts, entry.t0, shape),
+                    block,
+                    at,
                 )
-            });
-            for &(_, list, at) in &same[1..] {
-                let entries = &mut self.entries[list as usize][at as usize..];
-                let is_absorbed =
-                    |it: &&Entry| matches!(shapes[it.shape as usize].state, State::Absorbed(_));
-                let attempts = entries[1..].iter().take_while(is_absorbed).count();
+            };
+            let mut ranked: Vec<_> = alike.iter().map(rank).collect();
+            ranked.sort_unstable();
+            for &(_, _, block, at) in ranked.chunk_by(|a, b| a.0 == b.0).flat_map(|same| &same[1..])
+            {
+                let entries = &mut blocks[block as usize].entries[at as usize..];
+                let attempts = entries[1..]
+                    .iter()
+                    .take_while(|it| shapes[it.shape as usize].state == State::Absorbed)
+                    .count();
                 entries[..=attempts].iter_mut().for_each(|entry| entry.repeated = true);
             }
         }
-        Entries { shapes, entries: self.entries }
+        Entries { shapes, blocks, under_contract: self.contract.is_some() }
     }
 }
 
 impl Fold for Calls<'_> {
     fn add(&mut self, receipt: &Receipt) {
-        let (draft, scope) = (&receipt.draft, self.scope);
-        if scope.org.as_ref().is_some_and(|org| *org != draft.org) {
+        let draft = &receipt.draft;
+        if !self.question.receipts.owns(draft) {
             return;
         }
-        let shape = |state, provider: Option<_>| Shape {
-            provider: provider.map(Text::Borrowed),
-            state,
-            covered: false,
-            synthetic: draft.synthetic,
-            imported: draft.is_imported(),
-            approximate: false,
-        };
+        if self.open.entries.len() >= BLOCK_ENTRIES {
+            self.open.entries.shrink_to_fit();
+            self.open.quantities.shrink_to_fit();
+            self.full.push(std::mem::take(&mut self.open));
+        }
         match &draft.kind {
-            Kind::Adjustment(it) if scope.basis == Basis::Charged => {
-                self.push(
-                    receipt,
-                    None,
-                    shape(State::Adjustment(it.currency), None),
-                    it.change.signed(),
-                );
+            Kind::Adjustment(it) => {
+                let shape =
+                    Shape { currency: Some(it.currency), ..self.shape(draft, State::Adjustment) };
+                let amounts = [Money::ZERO, it.change.signed()];
+                self.push(receipt, None, shape, 0, amounts, amounts);
             }
             Kind::Call(call) => {
-                let (state, amount) = match (&call.charge, scope.basis) {
-                    (Some(Charge::Priced { price, .. }), Basis::Cost) => {
-                        (State::Priced(price.currency), price.cost)
-                    }
-                    (Some(Charge::Priced { price, charged, .. }), _) => {
-                        (State::Priced(price.currency), *charged)
-                    }
-                    (Some(Charge::Unpriced { .. }), _) => (State::Unpriced, Money::ZERO),
-                    (None, _) => (State::Refused, Money::ZERO),
-                };
-                let provider = call.provider.as_deref();
-                let approximate = call.estimated || call.price().is_some_and(|price| price.stale);
-                let key =
-                    (call.upstream.as_deref().filter(|_| scope.synthetic || !draft.synthetic)).map(
-                        |upstream| {
-                            call_key(provider.unwrap_or_default(), upstream, call.part.unwrap_or(0))
-                        },
-                    );
-                let own = Shape { covered: call.covered, approximate, ..shape(state, provider) };
-                self.push(receipt, key, own, amount);
-                for Attempt { price, provider, .. } in &call.attempts {
-                    if let (Some(Price { currency, cost, stale, .. }), Basis::Cost) =
-                        (price, scope.basis)
-                    {
-                        let absorbed = shape(State::Absorbed(*currency), provider.as_deref());
-                        self.push(receipt, None, Shape { approximate: *stale, ..absorbed }, *cost);
-                    }
+                let key = call.upstream.as_deref().map(call_key);
+                self.add_call(receipt, call, key, false);
+                for attempt in &call.attempts {
+                    let Some(price) = attempt.price.clone() else { continue };
+                    let billed = Call {
+                        model: attempt.model.clone().unwrap_or_default(),
+                        provider: attempt.provider.clone(),
+                        endpoint: Some(attempt.endpoint.clone()),
+                        usage: attempt.usage.clone(),
+                        charge: Some(Charge::Priced {
+                            charged: price.cost,
+                            margin: Money::ZERO,
+                            price,
+                        }),
+                        ..Call::default()
+                    };
+                    self.add_call(receipt, &billed, None, true);
                 }
             }
-            _ => {}
+            Kind::Other { .. } | Kind::Unsupported(_) => {}
         }
     }
 
@@ -197,48 +294,42 @@ impl Fold for Calls<'_> {
         for (shape, number) in other.shapes {
             renumbered[number as usize] = self.number(shape);
         }
-        let entries = other.entries.iter_mut().flatten();
+        other.full.push(other.open);
+        let entries = other.full.iter_mut().flat_map(|block| &mut block.entries);
         entries.for_each(|entry| entry.shape = renumbered[entry.shape as usize]);
-        self.entries.extend(other.entries);
+        self.full.extend(other.full);
     }
 }
 
-fn call_key(provider: &str, upstream: &str, part: u64) -> [u8; 15] {
-    let (length, part) = ((provider.len() as u32).to_le_bytes(), part.to_le_bytes());
-    let digest = Hash::of(&[&length[..], &part, provider.as_bytes(), upstream.as_bytes()].concat());
-    digest.0.as_chunks().0[0]
+impl Shape<'_> {
+    fn into_owned(self) -> Shape<'static> {
+        let own = |text: Text| Text::Owned(text.into_owned());
+        Shape {
+            provider: self.provider.map(own),
+            model: own(self.model),
+            tier: self.tier.map(own),
+            owner: own(self.owner),
+            meters: self.meters.into_iter().map(|(meter, rate)| (own(meter), rate)).collect(),
+            ..self
+        }
+    }
 }
 
 pub(crate) struct Entries {
-    shapes: Vec<Shape<'static>>,
-    entries: Vec<Vec<Entry>>,
+    pub shapes: Vec<Shape<'static>>,
+    pub under_contract: bool,
+    blocks: Vec<Block>,
 }
 
 impl Entries {
-    /// In no particular order.
-    pub fn iter(&self) -> impl Iterator<Item = (&Entry, &Shape<'static>)> {
-        self.entries.iter().flatten().map(|entry| (entry, &self.shapes[entry.shape as usize]))
-    }
-}
-
-impl Scope {
-    /// A call that names no provider may have been any provider's, unless it was refused.
-    pub(crate) fn admits(&self, shape: &Shape) -> bool {
-        match (&self.provider, &shape.provider) {
-            (Some(wanted), Some(provider)) => wanted.eq_ignore_ascii_case(provider),
-            (Some(_), None) => shape.state == State::Unpriced,
-            (None, _) => true,
-        }
-    }
-}
-
-impl State {
-    pub fn currency(self) -> Option<Currency> {
-        match self {
-            State::Priced(currency) | State::Absorbed(currency) | State::Adjustment(currency) => {
-                Some(currency)
-            }
-            State::Unpriced | State::Refused => None,
-        }
+    /// Each entry, with its quantities and its amounts as signed, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (&Entry, &[u64], [Money; 2])> {
+        self.blocks.iter().flat_map(move |block| {
+            block.entries.iter().enumerate().map(move |(at, entry)| {
+                let quantities = &block.quantities[entry.quantities as usize..]
+                    [..self.shapes[entry.shape as usize].meters.len()];
+                (entry, quantities, block.signed.get(at).copied().unwrap_or(entry.amounts))
+            })
+        })
     }
 }

@@ -1,219 +1,253 @@
-//! Judges an invoice's amount against the receipts.
+//! Judges each bill against the receipts.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod others;
 
+use std::collections::BTreeSet;
+
+use prism_bill::Kind;
+use prism_card::Card;
 use prism_chain::{Proof, Status, Verified};
-use prism_receipt::{Currency, Money};
+use prism_receipt::{Currency, Money, Time};
 
-use crate::calls::{Entries, State};
+use self::others::Others;
+use crate::assign::Terms;
+use crate::bill_file::Aside;
+use crate::calls::Entries;
+use crate::doubt::Doubts;
+use crate::grid::{Cell, Grid};
+use crate::invoice::Bill;
+use crate::names::Names;
 use crate::{
-    Basis, Calls, Cause, Counted, Doubt, Error, ExchangeRate, LeftOut, Line, Part, Reconciliation,
-    Scope, Verdict, timing,
+    Basis, Calls, Cause, Error, Invoice, LeftOut, Line, Outcome, Part, Question, Reconciliation,
+    Tolerance, Verdict, allocate, judge, timing,
 };
 
-#[derive(Clone, Debug, Default)]
-pub struct Invoice {
-    pub amount: Money,
-    /// If absent, that of the receipts.
-    pub currency: Option<Currency>,
-    /// The tax that the amount includes, and the credit already taken off it.
-    pub tax: Money,
-    pub credit: Money,
-    /// The user says that no call on a provider's bill went round Prism.
-    pub all_traffic: bool,
-    pub exchange_rates: Vec<ExchangeRate>,
-}
-
-/// Receipts with a finding get no verdict.
+/// Receipts with a finding get no verdict. `card` says which spellings are of one model.
 pub fn reconcile(
     verified: Verified<Calls>,
     invoice: &Invoice,
-) -> Result<(Proof, Option<Reconciliation>), Error> {
+    card: Option<&Card>,
+) -> Result<(Proof, Option<Outcome>), Error> {
     let (proof, calls) = verified.into_parts();
+    reconcile_calls(&proof, calls, invoice, card).map(|outcome| (proof, outcome))
+}
+
+/// The same, for a pass that made other reports beside `calls`.
+pub fn reconcile_calls(
+    proof: &Proof,
+    calls: Calls,
+    invoice: &Invoice,
+    card: Option<&Card>,
+) -> Result<Option<Outcome>, Error> {
     if proof.status == Status::Failed {
-        return Ok((proof, None));
+        return Ok(None);
     }
-    let scope = with_org(calls.scope, &proof)?;
-    let entries = calls.finish();
-    let currency = currency(&entries, &scope, invoice)?;
-    let owed = Owed::new(&entries, &scope, currency, &invoice.exchange_rates)?;
-    let Owed { receipted, counted, left_out, .. } = &owed;
+    let (question, entries) = (calls.question, calls.finish());
+    let bills = invoice.bills.iter().map(|bill| compare(bill, question, proof, &entries, card));
+    let bills: Vec<_> = bills.collect::<Result<_, _>>()?;
+    Ok(bills.iter().map(|bill| bill.verdict).max().map(|verdict| Outcome { verdict, bills }))
+}
 
-    let difference = invoice.amount - *receipted;
-    let credit = -(invoice.credit - owed.credits).max(Money::ZERO);
-    let rest = difference - invoice.tax - credit;
-    let half_cent = Money::step(currency.places() + 1).times_ratio(5, 1).ok_or(Error::TooLarge)?;
-    let timing = match rest.abs() <= half_cent {
-        true => Some(Money::ZERO),
-        false => timing::explain(&owed.movable, rest, half_cent),
-    };
-    let last = match timing {
-        Some(_) => Cause::Rounding,
-        None if rest > Money::ZERO && counted.unpriced > 0 => Cause::Unpriced,
-        None if rest > Money::ZERO && counted.calls == 0 => Cause::Unreceipted,
-        None => Cause::Unexplained,
-    };
-    let timing = timing.unwrap_or_default();
-    let parts = [
-        (last, rest - timing),
-        (Cause::Timing, timing),
-        (Cause::Tax, invoice.tax),
-        (Cause::Credit, credit),
-    ];
-    let mut causes: Vec<_> =
-        parts.into_iter().map(|(cause, amount)| Part { cause, amount }).collect();
-    causes.retain(|part| !part.amount.is_zero());
-    causes.sort_by_key(|part| part.cause);
+fn compare(
+    bill: &Bill,
+    question: &Question,
+    proof: &Proof,
+    entries: &Entries,
+    card: Option<&Card>,
+) -> Result<Reconciliation, Error> {
+    let basis = bill.basis(question);
+    let org = org(question, basis, proof)?;
+    let mut names = Names::new(card, bill.provider.as_deref());
+    let mut terms = Terms { bill, question, basis, currency: Currency::USD };
+    let admitted: Vec<_> = entries.shapes.iter().map(|shape| terms.admits(shape, &names)).collect();
+    terms.currency = currency(&terms, entries, &admitted)?;
+    let cent = Money::step(terms.currency.places());
 
-    let incomplete =
-        Doubt::of_completeness(&proof, &scope, invoice.all_traffic, (counted, left_out));
-    let (differs, excess) = (last.counts_against_a_bill(), rest > Money::ZERO);
-    let mut doubts =
-        Vec::from_iter((proof.status != Status::Verified).then_some(Doubt::Unauthenticated));
-    if differs && excess {
-        doubts.extend(incomplete.iter().cloned());
-        doubts.extend((counted.unpriced > 0).then_some(Doubt::Unpriced));
+    let number = |(shape, admitted): (&crate::calls::Shape, &bool)| {
+        if *admitted { names.of_receipt(&shape.model) } else { 0 }
+    };
+    let models: Vec<_> = entries.shapes.iter().zip(&admitted).map(number).collect();
+    let mut grid = Grid::new(bill, &mut names);
+    let mut chosen = terms.choose(entries, &admitted, &mut grid)?;
+    let crossings = terms.lay(&mut chosen, &entries.shapes, &models, &mut grid)?;
+    let others = Others::new(bill, &chosen, &mut grid, cent);
+    let invoiced_in =
+        |cell: &Cell| if bill.files.is_empty() { others.typed_usage } else { cell.invoiced() };
+    let rest = |grid: &Grid, at: usize| invoiced_in(&grid.cells[at]) - grid.cells[at].owed.amount;
+    let agrees = |grid: &Grid, at: usize, rest: Money| {
+        let (below, above) = judge::slack(&grid.cells[at], bill, cent);
+        [rest, rest - judge::repeats(&grid.cells[at]).0]
+            .iter()
+            .any(|rest| (below..=above).contains(rest))
+    };
+    timing::explain(&mut grid, crossings, rest, agrees);
+
+    let cells: Vec<_> = grid.cells.iter().filter(|cell| cell.part_of.is_none()).collect();
+    let mut lines: Vec<_> =
+        cells.iter().map(|cell| line(cell, invoiced_in(cell), bill, &names, cent)).collect();
+    let mut doubts = Doubts::new(proof, &terms, org.as_deref(), &chosen, &cells, &lines);
+    let mut usage = allocate::Usage::default();
+    let (mut backed, mut charged) = (Money::ZERO, Money::ZERO);
+    for (cell, line) in cells.iter().zip(&mut lines) {
+        doubts.weigh(Some(cell), line);
+        question.allocate.iter().for_each(|_| usage.add(cell, line));
+        let beyond = line
+            .causes
+            .iter()
+            .filter(|it| it.cause.counts_against_a_bill())
+            .map(|it| it.amount)
+            .sum::<Money>();
+        (backed, charged) = (
+            backed + line.invoiced - beyond.clamp(Money::ZERO, line.invoiced.abs()),
+            charged + line.invoiced,
+        );
     }
-    doubts.extend(
-        (differs && scope.basis == Basis::Cost && counted.approximate > 0)
-            .then_some(Doubt::Approximate),
-    );
-    let verdict = match (doubts.is_empty(), differs, excess) {
-        (false, ..) => Verdict::Inconclusive,
-        (_, false, _) => Verdict::Matches,
-        (.., true) => Verdict::Overbilled,
-        (.., false) => Verdict::Underbilled,
+    lines.sort_by(|a, b| {
+        (a.from, &a.model, &a.tier, &a.meter, a.line)
+            .cmp(&(b.from, &b.model, &b.tier, &b.meter, b.line))
+    });
+    for mut line in others.lines {
+        doubts.weigh(None, &mut line);
+        lines.push(line);
+    }
+
+    let sum = |of: fn(&Line) -> Money| lines.iter().map(of).sum::<Money>();
+    let (invoiced, receipted, disputed, at_stake) =
+        (sum(|it| it.invoiced), sum(|it| it.receipted), sum(|it| it.disputed), sum(Line::at_stake));
+    let causes = Part::sum(lines.iter().flat_map(|line| line.causes.iter().copied()));
+    let allowed = question.tolerance.and_then(|tolerance| match tolerance {
+        Tolerance::Amount(amount) => Some(amount),
+        Tolerance::Share(share) => invoiced.abs().share(share),
+    });
+    let tolerated = Some(at_stake).filter(|it| !it.is_zero() && Some(*it) <= allowed);
+    let verdict = match () {
+        () if proof.status != Status::Verified => Verdict::Inconclusive,
+        () if at_stake.is_zero() || tolerated.is_some() => Verdict::Matches,
+        () if !disputed.is_zero() => Verdict::Overbilled,
+        () if !doubts.amount.is_zero() => Verdict::Inconclusive,
+        () => Verdict::Underbilled,
     };
-    let implied_per_call =
-        rest.times_ratio(1, counted.unpriced.into()).filter(|_| last == Cause::Unpriced);
-    let (invoiced, receipted, in_doubt) = (invoice.amount, *receipted, !doubts.is_empty());
-    let reconciliation = Reconciliation {
+    let of = |cause| causes.iter().filter(|part| part.cause == cause).map(|part| part.amount).sum();
+    let allocate = |by| {
+        usage.finish(
+            by,
+            invoiced,
+            [of(Cause::Credit) - others.repeated_credit, of(Cause::Tax)],
+            terms.currency.places(),
+        )
+    };
+    Ok(Reconciliation {
         verdict,
-        scope,
-        currency,
+        basis,
+        period: bill.period,
+        org,
+        provider: bill.provider.clone(),
+        under_contract: entries.under_contract,
+        currency: terms.currency,
         invoiced,
         receipted,
-        difference,
-        disputed: if verdict == Verdict::Overbilled { rest } else { Money::ZERO },
-        lines: vec![Line {
-            invoiced,
-            receipted,
-            difference,
-            causes: causes.clone(),
-            in_doubt,
-            implied_per_call,
-        }],
+        difference: invoiced - receipted,
+        disputed,
+        shortfall: at_stake - disputed - doubts.amount,
+        in_doubt: doubts.amount,
+        tolerated,
+        coverage: Money::step(0).scaled(backed, charged).map(|share| share.rounded(6)),
+        allocation: question.allocate.clone().map(allocate),
         causes,
-        counted: owed.counted,
-        left_out: owed.left_out,
-        complete: incomplete.is_empty(),
-        doubts,
-        exchange_rates: invoice.exchange_rates.clone(),
-    };
-    Ok((proof, Some(reconciliation)))
+        counted: chosen.counted,
+        left_out: LeftOut {
+            other_services: bill.aside(Aside::OtherService),
+            outside_period: bill.aside(Aside::OutsidePeriod),
+            other_scopes: bill.aside(Aside::OtherScope),
+            ..chosen.left_out
+        },
+        complete: doubts.is_complete(),
+        page_missing: bill.page_missing,
+        doubts: doubts.raised.into_iter().collect(),
+        exchange_rates: question.exchange_rates.clone(),
+        sources: bill.files.iter().map(|(source, _)| source.clone()).collect(),
+        restated: bill.restated.clone(),
+        unmapped: grid.unmapped,
+        lines,
+    })
+}
+
+fn line(cell: &Cell, invoiced: Money, bill: &Bill, names: &Names, cent: Money) -> Line {
+    let (owed, first) = (&cell.owed, cell.items.iter().min_by_key(|item| (item.file, item.line)));
+    let causes = judge::causes(cell, invoiced, bill, cent);
+    let unpriced = causes.iter().find(|part| part.cause == Cause::Unpriced).map(|part| part.amount);
+    let per = |units: u128, scale| unpriced?.times_ratio(scale, units.try_into().ok()?);
+    let (from, to) = cell.span.unzip();
+    let mut receipt_models: Vec<_> = owed.models.iter().map(|model| model.to_string()).collect();
+    receipt_models.sort_unstable();
+    let is_usage = first.is_none_or(|item| item.key.kind == Kind::Usage);
+    Line {
+        from: from.max(bill.period.from).filter(|from| *from > Time::MIN),
+        to: to.into_iter().chain(bill.period.to).min().filter(|to| *to < Time::MAX),
+        model: cell.series.model.map(|model| names.spellings[model as usize].clone()),
+        meter: cell.series.meter.map(String::from),
+        tier: cell.series.tier.map(String::from),
+        call: first.and_then(|item| item.key.call.as_deref()).map(String::from),
+        description: first.map(|item| item.key.description.to_string()).unwrap_or_default(),
+        file: first.map(|item| bill.files[item.file].0.file.clone()),
+        line: first.map(|item| item.line),
+        rows: cell.items.iter().map(|item| item.rows).sum(),
+        invoiced,
+        receipted: owed.amount,
+        difference: invoiced - owed.amount,
+        invoiced_quantity: cell.invoiced_quantity(),
+        receipted_quantity: Some(owed.quantity).filter(|_| is_usage),
+        calls: owed.calls + owed.refused.0,
+        receipt_models,
+        implied_rate: per(owed.unpriced.1, 1_000_000).filter(|_| !bill.files.is_empty()),
+        implied_per_call: per(owed.unpriced.0.into(), 1),
+        causes,
+        ..Line::default()
+    }
 }
 
 /// An issuer's invoice is for one org, which need not be named if there is only one.
-fn with_org(scope: &Scope, proof: &Proof) -> Result<Scope, Error> {
+fn org(question: &Question, basis: Basis, proof: &Proof) -> Result<Option<String>, Error> {
     let orgs: BTreeSet<_> = proof.chains.iter().map(|chain| chain.org.clone()).collect();
     let mut found = Vec::from_iter(orgs);
-    match (&scope.org, scope.basis) {
+    match (&question.receipts.org, basis) {
         (Some(org), _) if !found.contains(org) => {
             Err(Error::NoSuchOrg { wanted: org.clone(), found })
         }
         (None, Basis::Charged) if found.len() > 1 => Err(Error::SeveralOrgs(found)),
-        (None, Basis::Charged) => Ok(Scope { org: found.pop(), ..scope.clone() }),
-        _ => Ok(scope.clone()),
+        (None, Basis::Charged) => Ok(found.pop()),
+        (org, _) => Ok(org.clone()),
     }
 }
 
-fn currency(entries: &Entries, scope: &Scope, invoice: &Invoice) -> Result<Currency, Error> {
-    let counts = entries.iter().filter(|(entry, shape)| {
-        scope.period.holds(entry.t0)
-            && scope.admits(shape)
-            && !entry.repeated
-            && !shape.covered
-            && (scope.synthetic || !shape.synthetic)
-    });
-    let found: BTreeSet<_> = counts.filter_map(|(_, shape)| shape.state.currency()).collect();
+fn currency(
+    Terms { bill, question, .. }: &Terms,
+    entries: &Entries,
+    admitted: &[bool],
+) -> Result<Currency, Error> {
+    let mut used = vec![false; admitted.len()];
+    for (entry, ..) in
+        entries.iter().filter(|(entry, ..)| bill.period.holds(entry.t0) && !entry.repeated)
+    {
+        used[entry.shape as usize] = admitted[entry.shape as usize];
+    }
+    let shapes = entries
+        .shapes
+        .iter()
+        .zip(used)
+        .filter(|(it, used)| *used && !it.covered && (question.synthetic || !it.synthetic));
+    let found: BTreeSet<_> = shapes.filter_map(|(shape, _)| shape.currency).collect();
     let has_rate =
-        |currency: &Currency| invoice.exchange_rates.iter().any(|rate| rate.from == *currency);
-    match (invoice.currency, found.first().copied()) {
+        |currency: &Currency| question.exchange_rates.iter().any(|rate| rate.from == *currency);
+    match (bill.currency, found.first().copied()) {
         (Some(invoice), Some(receipts))
             if !found.contains(&invoice) && !found.iter().any(has_rate) =>
         {
             Err(Error::NeedsExchangeRate { invoice, receipts })
         }
         (Some(currency), _) => Ok(currency),
-        (None, _) if !invoice.exchange_rates.is_empty() => Err(Error::RateWithoutCurrency),
+        (None, _) if !question.exchange_rates.is_empty() => Err(Error::RateWithoutCurrency),
         (None, _) if found.len() > 1 => Err(Error::SeveralCurrencies(found.into_iter().collect())),
         (None, only) => Ok(only.unwrap_or(Currency::USD)),
-    }
-}
-
-/// What the receipts in scope come to, in the invoice's currency.
-#[derive(Default)]
-struct Owed {
-    receipted: Money,
-    /// Signed credits, which the invoice's own credit may repeat.
-    credits: Money,
-    /// Calls across an edge of the period, by how billing them on the other side would change it.
-    movable: Vec<Money>,
-    counted: Counted,
-    left_out: LeftOut,
-}
-
-impl Owed {
-    fn new(
-        entries: &Entries,
-        scope: &Scope,
-        currency: Currency,
-        rates: &[ExchangeRate],
-    ) -> Result<Self, Error> {
-        let rates: BTreeMap<_, _> = rates.iter().map(|it| (it.from, it.rate)).collect();
-        let mut owed = Owed::default();
-        let (counted, left_out) = (&mut owed.counted, &mut owed.left_out);
-        for (entry, shape) in entries.iter().filter(|(_, shape)| scope.admits(shape)) {
-            let amount = match shape.state.currency().filter(|own| *own != currency) {
-                None => Some(entry.amount),
-                Some(own) => rates
-                    .get(&own)
-                    .map(|rate| entry.amount.times(*rate).ok_or(Error::TooLarge))
-                    .transpose()?,
-            };
-            let (starts_in, ends_in) = (scope.period.holds(entry.t0), scope.period.holds(entry.t1));
-            let reason = match amount {
-                _ if shape.synthetic && !scope.synthetic => Err(&mut left_out.synthetic),
-                _ if entry.repeated => Err(&mut left_out.repeated),
-                _ if shape.covered => Err(&mut left_out.covered),
-                amount => amount.ok_or(&mut left_out.other_currency),
-            };
-            let is_attempt = matches!(shape.state, State::Absorbed(_));
-            let Ok(amount) = reason.map_err(|count| *count += u64::from(starts_in && !is_attempt))
-            else {
-                continue;
-            };
-            if starts_in != ends_in
-                && !amount.is_zero()
-                && !matches!(shape.state, State::Adjustment(_))
-            {
-                owed.movable.push(if starts_in { -amount } else { amount });
-            }
-            if !starts_in {
-                continue;
-            }
-            owed.receipted += amount;
-            owed.credits -= amount.min(Money::ZERO);
-            *match shape.state {
-                State::Absorbed(_) => &mut counted.absorbed_attempts,
-                State::Adjustment(_) => &mut counted.adjustments,
-                _ => &mut counted.calls,
-            } += 1;
-            counted.unpriced += u64::from(shape.state == State::Unpriced);
-            counted.approximate += u64::from(shape.approximate);
-            counted.imported += u64::from(shape.imported);
-            counted.synthetic += u64::from(shape.synthetic);
-        }
-        Ok(owed)
     }
 }

@@ -1,9 +1,14 @@
 //! Why a difference may not be the bill's fault.
 
-use prism_chain::{Completeness, Proof};
+use std::collections::BTreeSet;
+
+use prism_chain::{Completeness, Proof, Status};
+use prism_receipt::Money;
 use serde::ser::SerializeMap;
 
-use crate::{Basis, Counted, LeftOut, Scope};
+use crate::assign::{Chosen, Terms};
+use crate::grid::Cell;
+use crate::{Basis, Cause, Line, Part};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Doubt {
@@ -15,41 +20,140 @@ pub enum Doubt {
     MayBypass,
     Imported,
     OtherCurrency,
+    Adjustments,
     Unpriced,
+    Covered,
     Approximate,
+    Unmapped,
+    Unidentified,
+    Timing,
+    PageMissing,
 }
 
-impl Doubt {
-    /// The reasons that calls could be missing from the receipts. None means that they are complete.
-    pub(crate) fn of_completeness(
+/// Weighs each difference of one bill.
+pub(crate) struct Doubts {
+    /// The reasons that calls could be missing from the receipts.
+    incomplete: Vec<Doubt>,
+    /// It casts doubt on everything.
+    unauthenticated: bool,
+    basis: Basis,
+    is_typed: bool,
+    page_missing: bool,
+    /// A line with no receipts may be for receipts with no line.
+    mispaired: Option<Doubt>,
+    pub raised: BTreeSet<Doubt>,
+    /// The size of all the differences in doubt.
+    pub amount: Money,
+}
+
+impl Doubts {
+    pub fn new(
         proof: &Proof,
-        scope: &Scope,
-        all_traffic: bool,
-        (counted, left_out): (&Counted, &LeftOut),
-    ) -> Vec<Doubt> {
-        let chains =
-            proof.chains.iter().filter(|it| scope.org.as_ref().is_none_or(|org| *org == it.org));
+        terms: &Terms,
+        org: Option<&str>,
+        chosen: &Chosen,
+        cells: &[&Cell],
+        lines: &[Line],
+    ) -> Self {
         let (mut unpinned, mut late) = (Vec::new(), Vec::new());
-        for chain in chains {
-            if scope.basis == Basis::Charged && chain.completeness != Completeness::Pinned {
+        for chain in proof.chains.iter().filter(|it| org.is_none_or(|org| org == it.org)) {
+            if terms.basis == Basis::Charged && chain.completeness != Completeness::Pinned {
                 unpinned.push(chain.chain.clone());
             }
-            if chain.first_seq > 0 && scope.period.from.is_none_or(|from| chain.first_t1 >= from) {
+            if chain.first_seq > 0
+                && terms.bill.period.from.is_none_or(|from| chain.first_t1 >= from)
+            {
                 late.push(chain.chain.clone());
             }
         }
-        let none = counted.calls + counted.absorbed_attempts + counted.adjustments == 0;
-        let doubts = [
+        let Chosen { counted, left_out, .. } = chosen;
+        let refused_elsewhere = if terms.bill.provider.is_some() { counted.refused } else { 0 };
+        let none =
+            counted.calls + counted.absorbed_attempts + counted.adjustments == refused_elsewhere;
+        let incomplete = [
             (none, if left_out.synthetic > 0 { Doubt::OnlySynthetic } else { Doubt::NoReceipts }),
             (!unpinned.is_empty(), Doubt::Unpinned(unpinned)),
             (!late.is_empty(), Doubt::StartsLate(late)),
-            (scope.basis == Basis::Cost && !all_traffic, Doubt::MayBypass),
-            (counted.imported > 0, Doubt::Imported),
+            (terms.basis == Basis::Cost && !terms.question.all_traffic, Doubt::MayBypass),
+            (chosen.any_imported, Doubt::Imported),
             (left_out.other_currency > 0, Doubt::OtherCurrency),
+            (left_out.adjustments > 0, Doubt::Adjustments),
         ];
-        doubts.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt)).collect()
+        let falls_short = |line: &Line| {
+            line.causes.iter().any(|it| it.cause.counts_against_a_bill() && it.amount < Money::ZERO)
+        };
+        let may_be_unmapped = cells.iter().any(|cell| cell.unmapped)
+            && (chosen.orphans || lines.iter().any(falls_short));
+        let unauthenticated = proof.status != Status::Verified;
+        Doubts {
+            incomplete: incomplete
+                .into_iter()
+                .filter_map(|(applies, doubt)| applies.then_some(doubt))
+                .collect(),
+            unauthenticated,
+            basis: terms.basis,
+            is_typed: terms.bill.files.is_empty(),
+            page_missing: terms.bill.page_missing,
+            mispaired: chosen
+                .unidentified
+                .then_some(Doubt::Unidentified)
+                .or(may_be_unmapped.then_some(Doubt::Unmapped)),
+            raised: unauthenticated.then_some(Doubt::Unauthenticated).into_iter().collect(),
+            amount: Money::ZERO,
+        }
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.incomplete.is_empty()
+    }
+
+    /// Fills in what is disputed on the line. It has no `cell` if it is not about calls.
+    pub fn weigh(&mut self, cell: Option<&Cell>, line: &mut Line) {
+        for part in line.causes.iter().filter(|part| part.cause.counts_against_a_bill()) {
+            let doubts = cell.map_or_else(
+                || Vec::from_iter(self.page_missing.then_some(Doubt::PageMissing)),
+                |it| self.of(it, part),
+            );
+            if self.unauthenticated || !doubts.is_empty() {
+                self.amount += part.amount.abs();
+                line.in_doubt = true;
+            } else {
+                line.disputed += part.amount.max(Money::ZERO);
+            }
+            self.raised.extend(doubts);
+        }
+    }
+
+    fn of(&self, Cell { owed, unmapped, .. }: &Cell, &Part { cause, amount }: &Part) -> Vec<Doubt> {
+        let is_excess = amount > Money::ZERO;
+        let mispaired = self.mispaired.clone().filter(|doubt| match doubt {
+            Doubt::Unmapped => *unmapped || !is_excess,
+            _ => matches!(cause, Cause::Unreceipted | Cause::Unbilled),
+        });
+        let own = [
+            (is_excess && owed.unpriced.0 > 0, Doubt::Unpriced),
+            (is_excess && owed.covered && !self.is_typed, Doubt::Covered),
+            (
+                owed.stale_under_contract || (owed.approximate && self.basis == Basis::Cost),
+                Doubt::Approximate,
+            ),
+            (
+                !cause.stands_alone() && (owed.movable.0..=owed.movable.1).contains(&amount),
+                Doubt::Timing,
+            ),
+            (!is_excess && self.page_missing, Doubt::PageMissing),
+        ];
+        let missing =
+            self.incomplete.iter().filter(|_| is_excess && !cause.stands_alone()).cloned();
+        own.into_iter()
+            .filter_map(|(applies, doubt)| applies.then_some(doubt))
+            .chain(mispaired)
+            .chain(missing)
+            .collect()
+    }
+}
+
+impl Doubt {
     /// Its code, its reason, and what would settle it.
     pub fn describe(&self) -> (&'static str, String, &'static str) {
         match self {
@@ -97,6 +201,36 @@ impl Doubt {
                 "unpriced",
                 "Some calls have no price, so what they should cost is unknown.".into(),
                 "Get their rates from the issuer; `prism usage` lists the models.",
+            ),
+            Doubt::Adjustments => (
+                "adjustments",
+                "Adjustments are no one provider's, so they were left out.".into(),
+                "Reconcile the whole invoice, without --provider.",
+            ),
+            Doubt::Covered => (
+                "covered",
+                "Some calls on these lines are marked as paid for by a plan.".into(),
+                "Check whether the plan did cover them.",
+            ),
+            Doubt::Unmapped => (
+                "unmapped",
+                "A line whose model isn't known may be for receipts that have no line.".into(),
+                "Name its model under [models] in a file, and pass that with --map.",
+            ),
+            Doubt::Unidentified => (
+                "unidentified",
+                "The bill lists calls by id, and some receipts have none.".into(),
+                "Reconcile the bill's total instead, as an amount.",
+            ),
+            Doubt::Timing => (
+                "timing",
+                "So many calls cross a boundary that the vendor's clock could explain it.".into(),
+                "Compare a longer period, or get the vendor's list of calls.",
+            ),
+            Doubt::PageMissing => (
+                "page-missing",
+                "A page of the bill is missing.".into(),
+                "Download the rest, and pass each page with --invoice.",
             ),
             Doubt::Approximate => (
                 "approximate",

@@ -2,11 +2,11 @@
 
 use std::str::FromStr;
 
+use prism_bill::Mark;
 use prism_receipt::{Currency, Invalid};
 use rust_decimal::Decimal;
 use serde::Serialize;
 
-use crate::Mark;
 
 /// One unit of the receipts' currency is `rate` units of the invoice's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

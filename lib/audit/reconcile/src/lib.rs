@@ -1,32 +1,56 @@
-//! Compares receipts with an invoice, and explains the difference.
+//! Compares receipts with bills, line by line, and explains the difference.
 //!
-//! [`Calls`] gathers the receipts in the pass that verifies them, and [`reconcile`] judges an
-//! [`Invoice`] against them. The causes that it gives add up to the difference exactly, and it never
-//! accuses on evidence that may be incomplete.
+//! A [`BillFile`] gathers a bill's rows, and [`Invoice::new`] makes one bill for each vendor of the
+//! files. [`Calls`] gathers the receipts in the pass that verifies them. [`reconcile`] lays both on a
+//! grid as fine as the bill's, and judges each cell. The causes that it gives add up to the
+//! difference exactly, and it never accuses on evidence that may be incomplete.
 //!
 //! ```
-//! use prism_reconcile::Amount;
+//! use prism_chain::{Input, Options, verify};
+//! use prism_reconcile::{Calls, Invoice, Question, Typed, reconcile};
 //!
-//! let typed = Amount::parse("$1,234.50", None)?;
-//! assert_eq!(typed.value.to_string(), "1234.5");
-//! assert!(Amount::parse("1.234", None).is_err());
-//! # Ok::<(), prism_reconcile::NumberError>(())
+//! let question = Question::default();
+//! let total = Typed { amount: Some("46.57".parse()?), ..Typed::default() };
+//! let invoice = Invoice::new(Vec::new(), total, &question)?;
+//! let chain = Input::from_reader("receipts.jsonl", &b"damaged\n"[..]);
+//! let verified = verify(vec![chain], Options::default(), || Calls::new(&question, None))?;
+//!
+//! // Receipts with a finding get no verdict.
+//! let (proof, outcome) = reconcile(verified, &invoice, None)?;
+//! assert!(outcome.is_none() && !proof.findings.is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allocate;
+mod assign;
+mod bill_file;
 mod calls;
 mod compare;
+mod days;
 mod doubt;
 mod exchange;
+mod grid;
+mod invoice;
+mod judge;
+mod names;
 mod outcome;
+mod question;
+mod restate;
 mod timing;
 
-pub use calls::{Basis, Calls, Scope};
-pub use compare::{Invoice, reconcile};
+pub use allocate::{Allocation, Share};
+pub use bill_file::BillFile;
+pub use calls::Calls;
+pub use compare::{reconcile, reconcile_calls};
 pub use doubt::Doubt;
 pub use exchange::ExchangeRate;
-pub use outcome::{Cause, Counted, LeftOut, Line, Part, Reconciliation, Verdict};
-pub use prism_bill::{Amount, Mark, NumberError};
+pub use invoice::{Invoice, Typed};
+pub use outcome::{
+    Cause, Counted, LeftOut, Line, Outcome, Part, Reconciliation, Source, Unmapped, Verdict,
+};
 use prism_receipt::Currency;
+pub use question::{Basis, Question, Tolerance};
+pub use restate::Restated;
 
 /// Why the question can't be answered as it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -35,12 +59,22 @@ pub enum Error {
     SeveralOrgs(Vec<String>),
     #[error("no chain is of the org {wanted:?}; they are of {}", found.join(", "))]
     NoSuchOrg { wanted: String, found: Vec<String> },
-    #[error("the receipts are in several currencies ({0:?}), and the amount names none")]
+    #[error("the receipts are in several currencies ({0:?}), and the invoice names none")]
     SeveralCurrencies(Vec<Currency>),
+    #[error("one bill is in both {0} and {1}")]
+    MixedBill(Currency, Currency),
     #[error("the invoice is in {invoice} and the receipts are in {receipts}")]
     NeedsExchangeRate { invoice: Currency, receipts: Currency },
-    #[error("there is an exchange rate, but the amount names no currency")]
+    #[error("there is an exchange rate, but the invoice names no currency")]
     RateWithoutCurrency,
-    #[error("the exchange rate makes an amount larger than Prism can hold")]
+    #[error("an amount is larger than Prism can hold")]
     TooLarge,
+    #[error("{file}: this is {layout}, which has quantities and no amounts")]
+    UsageAlone { file: String, layout: &'static str },
+    #[error("{file}:{line}: this charge is from {start} to {end}, and the period cuts through it")]
+    CutLine { file: String, line: u64, start: prism_receipt::Time, end: prism_receipt::Time },
+    #[error("no line of the bill has that workspace, project or key; it has {}", .0.join(", "))]
+    NoSuchScope(Vec<String>),
+    #[error("the files are the bills of several vendors, and {0} is about one")]
+    SeveralVendors(&'static str),
 }

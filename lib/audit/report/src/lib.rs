@@ -8,6 +8,8 @@
 //! ```
 
 mod figures;
+pub mod html;
+mod words;
 pub mod terminal;
 mod text;
 

@@ -13,7 +13,9 @@
 //! # Ok::<(), prism_chain::Error>(())
 //! ```
 
+mod daily;
 mod dimension;
+mod selection;
 mod estimate;
 mod groups;
 mod in_use;
@@ -23,6 +25,8 @@ mod totals;
 mod usage;
 mod why;
 
+pub use daily::{Daily, DailyFold};
+pub use selection::Selection;
 pub use dimension::{Dimension, NONE};
 pub use estimate::{Estimate, EstimateFold, Estimated};
 pub use in_use::InUse;

@@ -8,11 +8,11 @@ use prism_receipt::{Delivery, Kind, Period, Receipt};
 use serde::Serialize;
 
 use crate::groups::Groups;
-use crate::{Dimension, Estimate, NONE, Totals};
+use crate::{Dimension, Estimate, NONE, Selection, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
-    pub period: Period,
+    pub receipts: Selection,
     pub by: Vec<Dimension>,
 }
 
@@ -88,7 +88,7 @@ impl<'q> UsageFold<'q> {
             (dimension.clone(), groups)
         };
         Usage {
-            period: self.query.period,
+            period: self.query.receipts.period,
             by: self.query.by.iter().zip(self.by).map(sorted).collect(),
             totals: self.totals,
             refusals: reasons(self.refusals),
@@ -101,7 +101,7 @@ impl<'q> UsageFold<'q> {
 impl Fold for UsageFold<'_> {
     fn add(&mut self, receipt: &Receipt) {
         let draft = &receipt.draft;
-        if !self.query.period.holds(draft.t0) || matches!(draft.kind, Kind::Other { .. }) {
+        if !self.query.receipts.holds(draft) || matches!(draft.kind, Kind::Other { .. }) {
             return;
         }
         self.totals.add(receipt);

@@ -66,7 +66,7 @@ pub fn lone(listing: &Listing, proof: &Proof) -> String {
     proof::findings(&mut page, proof);
     rows(&mut page, &listing.calls);
     page.gap();
-    proof::checks(&mut page, proof, true);
+    proof::write_checks(&mut page, proof, true);
     page.into()
 }
 

@@ -46,13 +46,17 @@ impl Rerun {
         [name].into_iter().chain(words).chain(more.iter().copied()).map(str::to_owned).collect()
     }
 
+    /// The pins without which a segment has a finding.
+    pub fn after(&self) -> Vec<String> {
+        self.pins.chunks(2).filter(|pin| pin[0] == "--after").flatten().cloned().collect()
+    }
+
     /// A command that takes an id, and its files after `-f`.
     pub fn lookup(&self, name: &str, id: &str) -> Vec<String> {
         let files = self.files.iter().flat_map(|file| ["-f", file]);
         let words = files.chain(self.keys.iter().map(String::as_str));
-        let after =
-            self.pins.chunks(2).filter(|pin| pin[0] == "--after").flatten().map(String::as_str);
-        let words: Vec<_> = words.chain(after).collect();
+        let after = self.after();
+        let words: Vec<_> = words.chain(after.iter().map(String::as_str)).collect();
         let all = match id.starts_with('-') {
             true => [&[name], &words[..], &["--", id]].concat(),
             false => [&[name, id], &words[..]].concat(),

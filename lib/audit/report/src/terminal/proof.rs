@@ -14,7 +14,7 @@ pub fn verify(proof: &Proof, rerun: &Rerun) -> String {
     answer(&mut page, proof);
     findings(&mut page, proof);
     page.gap();
-    checks(&mut page, proof, true);
+    write_checks(&mut page, proof, true);
     if !proof.chains.is_empty() {
         page.heading(if proof.chains.len() == 1 { "Chain" } else { "Chains" });
         proof.chains.iter().take(CHAINS_SHOWN_MAX).for_each(|it| chain(&mut page, it));
@@ -101,17 +101,25 @@ pub(super) fn findings(page: &mut Page, proof: &Proof) {
 /// The section of another command's report.
 pub(super) fn section(page: &mut Page, proof: &Proof) {
     page.heading("What was proved");
-    checks(page, proof, false);
+    write_checks(page, proof, false);
 }
 
-pub(super) fn checks(page: &mut Page, proof: &Proof, show_keys: bool) {
+pub(super) fn write_checks(page: &mut Page, proof: &Proof, show_keys: bool) {
+    checks(proof, show_keys).into_iter().for_each(|(mark, label, text)| page.item(mark, label, &text));
+}
+
+/// Each thing that was or wasn't proved, with a label and in words.
+pub(crate) fn checks(proof: &Proof, show_keys: bool) -> Vec<(Mark, &'static str, String)> {
+    let mut checks = Vec::new();
+    let mut item = |mark, label, text: &str| checks.push((mark, label, text.to_owned()));
     let counts = &proof.counts;
     if counts.receipts == 0 {
-        return page.item(
+        item(
             Mark::Note,
             "nothing",
             &format!("no receipt could be read from {}", some(proof.files.len() as u64, "file")),
         );
+        return checks;
     }
     let keys = match &proof.keys[..] {
         [only] if show_keys => only.clone(),
@@ -130,7 +138,7 @@ pub(super) fn checks(page: &mut Page, proof: &Proof, show_keys: bool) {
             (Mark::Open, "some lines could not be read as far as a signature".into())
         }
     };
-    page.item(mark, "signatures", &text);
+    item(mark, "signatures", &text);
 
     let on_lines = proof.finding_counts.keys().any(|code| *code < Code::Empty);
     let (mark, text) = match proof.chains.len() {
@@ -141,18 +149,18 @@ pub(super) fn checks(page: &mut Page, proof: &Proof, show_keys: bool) {
         }
         _ => (Mark::Good, "every hash, link and sum holds, from the --after pin on"),
     };
-    page.item(mark, "integrity", text);
+    item(mark, "integrity", text);
     let (mark, text) = completeness(&proof.chains);
     match mark {
-        Mark::Good if on_lines => page.item(Mark::Note, "end", &text),
-        _ => page.item(mark, "complete", &text),
+        Mark::Good if on_lines => item(Mark::Note, "end", &text),
+        _ => item(mark, "complete", &text),
     }
 
     let of_all = |number: u64| {
         if number == counts.receipts { "every receipt".into() } else { some(number, "receipt") }
     };
     if counts.synthetic > 0 {
-        page.item(
+        item(
             Mark::Note,
             "synthetic",
             &format!("{} came from a mock, not from a real provider", of_all(counts.synthetic)),
@@ -165,15 +173,16 @@ pub(super) fn checks(page: &mut Page, proof: &Proof, show_keys: bool) {
         } else {
             text.into()
         };
-        page.item(Mark::Note, "imported", &format!("{} {text}", of_all(counts.imported)));
+        item(Mark::Note, "imported", &format!("{} {text}", of_all(counts.imported)));
     }
     if counts.other_kinds > 0 {
-        page.item(
+        item(
             Mark::Note,
             "other kinds",
             &format!("{}, in no total", some(counts.other_kinds, "receipt")),
         );
     }
+    checks
 }
 
 fn completeness(chains: &[ChainProof]) -> (Mark, String) {

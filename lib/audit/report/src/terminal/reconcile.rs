@@ -1,151 +1,123 @@
 //! `prism reconcile`.
 
 use prism_chain::Proof;
-use prism_reconcile::{Basis, Cause, Reconciliation, Verdict};
+use prism_reconcile::{Allocation, Outcome, Reconciliation};
 
-use super::page::{Mark, Page, Rerun};
+use super::page::{Page, Rerun};
 use super::proof;
 use super::table::{Align::*, Table};
-use crate::figures::{exact, period, rounded, some, word};
+use crate::figures::{exact, rounded, some, word};
+use crate::words;
 
-/// There is no `outcome` when the receipts have a finding.
-pub fn reconcile(outcome: Option<&Reconciliation>, proof: &Proof, rerun: &Rerun) -> String {
+/// Past these, `--json` and `prism report` are the ways to read them.
+const LINES_SHOWN_MAX: usize = 5;
+const ROWS_SHOWN_MAX: usize = 20;
+
+/// There is no `outcome` when the receipts have a finding. `next` is the command to suggest.
+pub fn reconcile(outcome: Option<&Outcome>, proof: &Proof, rerun: &Rerun, next: &[String]) -> String {
     let mut page = Page::default();
-    proof::failure(&mut page, proof, "there is no verdict");
+    verdicts(&mut page, outcome, proof);
     let Some(outcome) = outcome else {
         page.aside(2, "A later period can be reconciled from its own segment, with --after.");
         return page.into();
     };
-    answer(&mut page, outcome);
-    causes(&mut page, outcome);
-    if !outcome.doubts.is_empty() {
-        page.heading("What would settle it");
-        for (_, reason, settle) in outcome.doubts.iter().map(|doubt| doubt.describe()) {
-            page.numbered("?", &format!("{reason} {settle}"));
+    for bill in &outcome.bills {
+        if outcome.bills.len() > 1 {
+            page.heading(&format!("The bill of {}", words::vendor(bill)));
         }
+        causes(&mut page, bill);
+        lines(&mut page, bill, rerun);
+        open_questions(&mut page, bill);
+        bill.allocation.iter().for_each(|it| allocation(&mut page, it, bill));
+        page.heading("What was compared");
+        words::compared(bill).iter().for_each(|(label, text)| page.field(label, text));
     }
-    compared(&mut page, outcome);
     proof::section(&mut page, proof);
-    if outcome.complete && outcome.scope.basis == Basis::Charged {
-        page.item(
-            Mark::Note,
-            "provided",
-            "the pins postdate the period, and cover all of the org's chains",
-        );
-    }
-    page.next(&[rerun.command("usage", &["--by", "day,model"])]);
+    page.next(&[next.to_vec()]);
     page.into()
 }
 
-fn answer(page: &mut Page, outcome: &Reconciliation) {
-    let near = |amount| rounded(amount, outcome.currency, outcome.currency.places());
-    let against = outcome.causes.iter().filter(|part| part.cause.counts_against_a_bill());
-    let open = against.map(|part| part.amount.abs()).sum();
-    let (mark, text) = match outcome.verdict {
-        Verdict::Matches => (
-            Mark::Good,
-            format!("Matches: the receipts account for the {} invoiced", near(outcome.invoiced)),
-        ),
-        Verdict::Overbilled => (Mark::Bad, format!("Overbilled by {}", near(outcome.disputed))),
-        Verdict::Underbilled => (Mark::Bad, format!("Underbilled by {}", near(open))),
-        Verdict::Inconclusive if open.is_zero() => {
-            (Mark::Open, "Inconclusive: the amounts agree, but the receipts aren't proved".into())
-        }
-        Verdict::Inconclusive => (
-            Mark::Open,
-            format!("Inconclusive: a difference of {} is not proved to be an error", near(open)),
-        ),
-    };
-    page.headline(mark, &(text + if outcome.counted.synthetic > 0 { " (synthetic)" } else { "" }));
+/// The findings, or else each bill's verdict.
+pub fn verdicts(page: &mut Page, outcome: Option<&Outcome>, proof: &Proof) {
+    proof::failure(page, proof, "there is no verdict");
+    let bills = outcome.map_or(&[][..], |outcome| &outcome.bills);
+    for bill in bills {
+        let (mark, text) = words::verdict(bill);
+        page.headline(mark, &if bills.len() > 1 { format!("{}: {text}", words::vendor(bill)) } else { text });
+    }
 }
 
-fn causes(page: &mut Page, outcome: &Reconciliation) {
+fn causes(page: &mut Page, bill: &Reconciliation) {
     page.gap();
     let mut table = Table::new(&[("", Left), ("", Point), ("", Left)]);
-    let totals = [
-        ("invoiced", outcome.invoiced),
-        ("receipted", outcome.receipted),
-        ("difference", outcome.difference),
-    ];
-    for (label, amount) in totals {
-        table.row([label, &exact(amount, outcome.currency)]);
+    for (label, amount) in [("invoiced", bill.invoiced), ("receipted", bill.receipted), ("difference", bill.difference)] {
+        table.row([label, &exact(amount, bill.currency)]);
     }
-    for part in &outcome.causes {
-        table.row([
-            &format!("  {}", word(part.cause)),
-            &exact(part.amount, outcome.currency),
-            meaning(part.cause),
-        ]);
+    for part in &bill.causes {
+        table.row([&format!("  {}", word(part.cause)), &exact(part.amount, bill.currency), words::meaning(part.cause)]);
     }
     table.write(page);
-    for implied in outcome.lines.iter().filter_map(|line| line.implied_per_call) {
-        let implied = rounded(implied, outcome.currency, outcome.currency.places() + 4);
-        page.aside(2, &format!("That would be {implied} for each unpriced call."));
+}
+
+fn lines(page: &mut Page, bill: &Reconciliation, rerun: &Rerun) {
+    let worst = words::worst(bill);
+    if worst.is_empty() {
+        return;
+    }
+    page.heading(if worst.len() > LINES_SHOWN_MAX { "The worst lines" } else { "Lines that differ" });
+    for (number, line) in worst.iter().take(LINES_SHOWN_MAX).enumerate() {
+        let against = line.causes.iter().filter(|part| part.cause.counts_against_a_bill());
+        let near = |amount| rounded(amount, bill.currency, bill.currency.places());
+        let causes: Vec<_> = against.map(|part| format!("{} {}", word(part.cause), near(part.amount))).collect();
+        let place = line.file.as_ref().zip(line.line).map(|(file, line)| format!("{file}:{line}"));
+        let facts = [Some(words::days(line)), Some(words::subject(line)), place, line.in_doubt.then(|| "in doubt".into())];
+        let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
+        if number > 0 {
+            page.gap();
+        }
+        page.text(2, &format!("{} · {}", causes.join(", "), facts.join(" · ")));
+        page.aside(2, &words::evidence(line, bill));
+        if line.calls > 0 {
+            page.command(&[vec!["calls".into()], rerun.files.clone(), rerun.after(), words::listing(line, bill)].concat());
+        }
+    }
+    page.more(worst.len().saturating_sub(LINES_SHOWN_MAX));
+}
+
+fn open_questions(page: &mut Page, bill: &Reconciliation) {
+    if !bill.doubts.is_empty() {
+        page.heading("What would settle it");
+        for (_, reason, settle) in bill.doubts.iter().map(|doubt| doubt.describe()) {
+            page.numbered("?", &format!("{reason} {settle}"));
+        }
+    }
+    if !bill.unmapped.is_empty() {
+        page.heading("Names that are no known model's");
+        page.aside(2, "If one is a model, give its name in a file, and pass that with --map:");
+        page.text(4, "[models]");
+        for it in bill.unmapped.iter().take(ROWS_SHOWN_MAX) {
+            page.text(4, &format!("{:?} = \"MODEL\"  # {}, {}", it.name, some(it.rows, "row"), exact(it.amount, bill.currency)));
+        }
+        page.more(bill.unmapped.len().saturating_sub(ROWS_SHOWN_MAX));
+    }
+    if !bill.restated.is_empty() {
+        page.heading("Restated by a later file");
+        let mut table = Table::new(&[("", Left), ("", Left), ("was", Point), ("now", Point)]);
+        for it in bill.restated.iter().take(ROWS_SHOWN_MAX) {
+            table.row([&it.from.date().to_string(), &it.description, &exact(it.was, bill.currency), &exact(it.now, bill.currency)]);
+        }
+        table.write(page);
+        page.more(bill.restated.len().saturating_sub(ROWS_SHOWN_MAX));
     }
 }
 
-fn meaning(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Unreceipted => "billed, with no receipts",
-        Cause::Unpriced => "may be for calls that have no price",
-        Cause::Unexplained => "nothing in the receipts explains it",
-        Cause::Timing => "calls that crossed a boundary",
-        Cause::Tax | Cause::Credit => "as the invoice states",
-        Cause::Rounding => "within the invoice's own rounding",
+fn allocation(page: &mut Page, allocation: &Allocation, bill: &Reconciliation) {
+    page.heading(&format!("Allocated by {}", allocation.by));
+    let mut table = Table::new(&[("", Left), ("usage", Right), ("credit", Right), ("tax", Right), ("total", Right)]);
+    for it in &allocation.shares {
+        let amounts = [it.usage, it.credit, it.tax, it.total].map(|amount| exact(amount, bill.currency));
+        table.row([it.key.clone()].into_iter().chain(amounts));
     }
-}
-
-fn compared(page: &mut Page, outcome: &Reconciliation) {
-    let Reconciliation { scope, counted, left_out, .. } = outcome;
-    page.heading("What was compared");
-    let (org, provider) = (scope.org.as_deref(), scope.provider.as_deref());
-    page.field(
-        "basis",
-        &match scope.basis {
-            Basis::Charged => format!(
-                "what {} was charged{}",
-                org.unwrap_or("the org"),
-                provider.map(|it| format!(" for calls to {it}")).unwrap_or_default()
-            ),
-            Basis::Cost => format!(
-                "what was owed to {}{}",
-                provider.unwrap_or("all providers"),
-                org.map(|it| format!(" for {it}")).unwrap_or_default()
-            ),
-        },
-    );
-    page.field("period", &period(scope.period).unwrap_or("all the receipts".into()));
-    let list = |counts: &[(u64, &str, &str)]| {
-        let named = counts.iter().filter(|(number, ..)| *number > 0);
-        let named: Vec<_> = named.map(|(number, noun, rest)| some(*number, noun) + rest).collect();
-        if named.is_empty() { "nothing".into() } else { named.join(", ") }
-    };
-    let unpriced = if counted.unpriced > 0 {
-        format!(" ({} unpriced)", counted.unpriced)
-    } else {
-        String::new()
-    };
-    page.field(
-        "counted",
-        &list(&[
-            (counted.calls, "call", &unpriced),
-            (counted.absorbed_attempts, "absorbed attempt", ""),
-            (counted.adjustments, "adjustment", ""),
-        ]),
-    );
-    page.field(
-        "left out",
-        &list(&[
-            (left_out.covered, "covered call", ""),
-            (left_out.synthetic, "synthetic receipt", ""),
-            (left_out.repeated, "second receipt", " of a call"),
-            (left_out.other_currency, "receipt", " in another currency"),
-        ]),
-    );
-    for rate in &outcome.exchange_rates {
-        page.field(
-            "exchange",
-            &format!("1 {} = {} {}, as stated", rate.from, rate.rate, outcome.currency),
-        );
-    }
+    table.row(["invoiced", "", "", "", &exact(allocation.total, bill.currency)]);
+    table.write(page);
 }

@@ -40,7 +40,7 @@ pub fn usage(usage: &Usage, proof: &Proof, rerun: &Rerun) -> String {
 }
 
 /// The answer, in a sentence.
-pub(super) fn spend(totals: &Totals) -> String {
+pub(crate) fn spend(totals: &Totals) -> String {
     let calls = some(
         totals.calls,
         if totals.synthetic == totals.calls && totals.calls > 0 {
@@ -119,7 +119,7 @@ fn write_totals(page: &mut Page, totals: &Totals) {
 }
 
 /// A column of money for `rows`: what each was charged, or what a plan covered.
-pub(super) fn money_column(rows: &[&Totals], pick: fn(&Sums) -> Money) -> Vec<String> {
+pub(crate) fn money_column(rows: &[&Totals], pick: fn(&Sums) -> Money) -> Vec<String> {
     let all =
         |currency: Currency| rows.iter().filter_map(move |row| row.money.get(&currency)).map(pick);
     let cell = |row: &&Totals| {
@@ -165,15 +165,19 @@ fn groups(page: &mut Page, dimension: &Dimension, groups: &[Group]) {
         .into_iter()
         .zip(money_column(&rows, |sums| sums.covered));
     for (Group { key, totals }, (charged, covered)) in groups.iter().zip(money) {
-        let [tokens_in, tokens_out] = match totals.usage.is_empty() && totals.unmetered > 0 {
-            true => ["unknown"; 2].map(String::from),
-            false => tokens(totals.usage.iter().map(|(meter, quantity)| (meter, *quantity))),
-        };
+        let [tokens_in, tokens_out] = token_cells(totals);
         *table.row([key, &count(totals.calls), &tokens_in, &tokens_out, &charged, &covered]) =
             remark(totals, mixed);
     }
     table.write(page);
     page.more(groups.len().saturating_sub(limit));
+}
+
+pub(crate) fn token_cells(totals: &Totals) -> [String; 2] {
+    match totals.usage.is_empty() && totals.unmetered > 0 {
+        true => ["unknown"; 2].map(String::from),
+        false => tokens(totals.usage.iter().map(|(meter, quantity)| (meter, *quantity))),
+    }
 }
 
 /// Tokens read, from a cache or not, and tokens written.

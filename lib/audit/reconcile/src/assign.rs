@@ -1,0 +1,355 @@
+//! Lays the receipts on a bill's grid.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use prism_receipt::{Currency, Money, Time};
+
+use crate::calls::{CallKey, Entries, Shape, State};
+use crate::grid::{Grid, Owed, STANDARD, Series, is_tokens};
+use crate::invoice::Bill;
+use crate::names::Names;
+use crate::timing::Crossing;
+use crate::{Basis, Counted, Error, LeftOut, Question};
+
+/// Calls of one shape that fall in the same cells.
+struct Lot {
+    shape: u32,
+    t0: Time,
+    /// When it ended, if that was on the other side of a boundary. It is then one call.
+    crosses: Option<Time>,
+    call: Option<CallKey>,
+    calls: u64,
+    quantities: Vec<u128>,
+    /// The cost, the amount on the bill's basis, and that amount as signed.
+    amounts: [Money; 3],
+}
+
+/// The receipts that a bill is about.
+#[derive(Default)]
+pub(crate) struct Chosen {
+    lots: Vec<Lot>,
+    /// In the bill's currency.
+    pub credits: Money,
+    pub debits: Money,
+    pub counted: Counted,
+    pub left_out: LeftOut,
+    /// Some receipt in the period was imported, whether or not it counts.
+    pub any_imported: bool,
+    /// Some call has no line.
+    pub orphans: bool,
+    /// The bill lists calls by id, and some call has none.
+    pub unidentified: bool,
+}
+
+pub(crate) struct Terms<'a> {
+    pub bill: &'a Bill,
+    pub question: &'a Question,
+    pub basis: Basis,
+    pub currency: Currency,
+}
+
+impl Terms<'_> {
+    /// A call that names no provider may have been any provider's, unless it was priced.
+    pub fn admits(&self, shape: &Shape, names: &Names) -> bool {
+        let on_basis = match shape.state {
+            State::Absorbed => self.basis == Basis::Cost,
+            State::Adjustment => self.basis == Basis::Charged,
+            _ => true,
+        };
+        on_basis
+            && self
+                .bill
+                .provider
+                .as_ref()
+                .zip(shape.provider.as_ref())
+                .is_none_or(|(wanted, own)| names.same_provider(wanted, own))
+    }
+
+    /// `None` inside if there is no rate for it.
+    fn convert(&self, amount: Money, from: Option<Currency>) -> Result<Option<Money>, Error> {
+        let Some(from) = from.filter(|from| *from != self.currency) else {
+            return Ok(Some(amount));
+        };
+        let rate = self.question.exchange_rates.iter().rfind(|it| it.from == from);
+        rate.map(|it| amount.times(it.rate).ok_or(Error::TooLarge)).transpose()
+    }
+
+    pub fn choose(
+        &self,
+        entries: &Entries,
+        admitted: &[bool],
+        grid: &mut Grid,
+    ) -> Result<Chosen, Error> {
+        let (period, side) = (self.bill.period, usize::from(self.basis == Basis::Charged));
+        let by_call = !grid.by_call.is_empty();
+        let omitted = |tier: &str| {
+            self.bill.files.iter().any(|(_, it)| it.layout.omits_tiers.contains(&tier))
+        };
+        let (mut chosen, mut places) = (Chosen::default(), HashMap::default());
+        for (entry, quantities, signed) in
+            entries.iter().filter(|(entry, ..)| admitted[entry.shape as usize])
+        {
+            let shape = &entries.shapes[entry.shape as usize];
+            let (starts_in, ends_in) = (period.holds(entry.t0), period.holds(entry.t1));
+            let call = entry.call.filter(|_| by_call);
+            if !starts_in && !ends_in && !call.is_some_and(|call| grid.by_call.contains_key(&call))
+            {
+                continue;
+            }
+            let (counted, left_out) = (&mut chosen.counted, &mut chosen.left_out);
+            let amount = self.convert(entry.amounts[side], shape.currency)?;
+            let is_mock = shape.synthetic && !self.question.synthetic;
+            chosen.any_imported |= starts_in && shape.imported && !is_mock;
+            let reason = match shape.state {
+                _ if is_mock => Some(&mut left_out.synthetic),
+                _ if entry.repeated => Some(&mut left_out.repeated),
+                _ if shape.covered => Some(&mut left_out.covered),
+                _ if shape.tier.as_deref().is_some_and(omitted) => Some(&mut left_out.omitted_tier),
+                _ if amount.is_none() => Some(&mut left_out.other_currency),
+                State::Adjustment if self.bill.provider.is_some() => {
+                    Some(&mut left_out.adjustments)
+                }
+                _ => None,
+            };
+            let counts = reason.is_none();
+            match reason {
+                Some(count) => *count += u64::from(starts_in && shape.state != State::Absorbed),
+                None if starts_in => counted.add(shape),
+                None => {}
+            }
+            let amount = amount.unwrap_or_default();
+            // A covered call adds nothing, but puts its line in doubt.
+            let only_covered = shape.covered && !is_mock && !entry.repeated;
+            if shape.state == State::Adjustment {
+                if counts && starts_in {
+                    chosen.debits += amount.max(Money::ZERO);
+                    chosen.credits -= amount.min(Money::ZERO);
+                }
+            } else if only_covered || counts {
+                chosen.unidentified |=
+                    by_call && call.is_none() && starts_in && shape.state != State::Refused;
+                let day = grid.days.of(entry.t0);
+                let crosses = Some(entry.t1).filter(|t1| *t1 >= day.1 || starts_in != ends_in);
+                let lots = &mut chosen.lots;
+                let mut new = || {
+                    let (quantities, amounts) = (vec![0; quantities.len()], <_>::default());
+                    lots.push(Lot {
+                        shape: entry.shape,
+                        t0: entry.t0,
+                        crosses,
+                        call,
+                        calls: 0,
+                        quantities,
+                        amounts,
+                    });
+                    lots.len() - 1
+                };
+                let at = if crosses.is_some() || call.is_some() {
+                    new()
+                } else {
+                    *places.entry((entry.shape, day.0)).or_insert_with(new)
+                };
+                let lot = &mut chosen.lots[at];
+                (lot.calls, lot.t0) = (lot.calls + 1, lot.t0.min(entry.t0));
+                lot.quantities
+                    .iter_mut()
+                    .zip(quantities)
+                    .for_each(|(sum, more)| *sum += u128::from(*more));
+                let amounts = [entry.amounts[0], entry.amounts[side], signed[side]];
+                lot.amounts.iter_mut().zip(amounts).for_each(|(sum, more)| *sum += more);
+            }
+        }
+        // The order in which workers met them must not show.
+        chosen.lots.sort_unstable_by(|a, b| {
+            let key = |it: &Lot| {
+                (it.t0, &entries.shapes[it.shape as usize], it.call, it.crosses, it.amounts)
+            };
+            key(a).cmp(&key(b)).then_with(|| a.quantities.cmp(&b.quantities))
+        });
+        Ok(chosen)
+    }
+
+    /// Adds each lot to its cells. Returns the calls that may have been billed in other cells.
+    pub fn lay<'a>(
+        &self,
+        chosen: &mut Chosen,
+        shapes: &'a [Shape],
+        models: &[u32],
+        grid: &mut Grid<'a>,
+    ) -> Result<Vec<Crossing>, Error> {
+        let lots = std::mem::take(&mut chosen.lots);
+        let series = |lot: &Lot, meter: Option<&'a str>| {
+            let tier = shapes[lot.shape as usize].tier.as_deref().unwrap_or(STANDARD);
+            Series {
+                model: Some(models[lot.shape as usize]),
+                meter,
+                tier: Some(tier).filter(|_| meter.is_none_or(is_tokens)),
+            }
+        };
+        let find = |grid: &Grid<'a>, lot: &Lot, meter, at| {
+            let own = lot.call.and_then(|call| grid.by_call.get(&call).copied());
+            own.or_else(|| grid.find(series(lot, meter), at)).map(|cell| grid.whole(cell))
+        };
+        // A cost with no rates can't be split by meter, so the lines that it may be on are one.
+        for lot in lots.iter().filter(|lot| self.bill.period.holds(lot.t0)) {
+            let Shape { meters, state, covered, .. } = &shapes[lot.shape as usize];
+            let is_stated = meters.iter().any(|(_, rate)| rate.is_none())
+                && matches!(state, State::Priced | State::Absorbed);
+            if !covered && (is_stated || (meters.is_empty() && *state != State::Refused)) {
+                let all = meters.iter().map(|(meter, _)| &**meter).chain([
+                    "input",
+                    "output",
+                    "cache_read",
+                    "cache_write",
+                ]);
+                let cells: Vec<_> =
+                    all.filter_map(|meter| find(grid, lot, Some(meter), lot.t0)).collect();
+                cells.array_windows().for_each(|[one, other]| grid.unite(*one, *other));
+            }
+        }
+        grid.gather();
+
+        let mut crossings = Vec::new();
+        for lot in &lots {
+            let (shape, starts_in) = (&shapes[lot.shape as usize], self.bill.period.holds(lot.t0));
+            let mut moves = BTreeMap::<_, (Money, u128)>::new();
+            let mut touched = Vec::new();
+            for atom in self.atoms(lot, shape)? {
+                let mut from = find(grid, lot, atom.meter, lot.t0);
+                chosen.orphans |= starts_in && from.is_none() && shape.state != State::Refused;
+                if from.is_none() && starts_in && !atom.amount.is_zero() {
+                    let meter = atom.meter.filter(|_| atom.rate.is_some());
+                    from = Some(grid.unbilled(series(lot, meter), lot.t0, lot.call));
+                }
+                let billed_by_id = lot.call.is_some_and(|call| grid.by_call.contains_key(&call));
+                let to = match lot.crosses {
+                    _ if billed_by_id => Some(from),
+                    Some(t1) if self.bill.period.holds(t1) => {
+                        find(grid, lot, atom.meter, t1).map(Some)
+                    }
+                    Some(_) => Some(None),
+                    None => None,
+                };
+                let from = from.filter(|_| starts_in);
+                let counts = |cell: usize| {
+                    grid.cells[cell].series.meter.is_some() || atom.meter.is_some_and(is_tokens)
+                };
+                let quantity =
+                    if from.or(to.flatten()).is_some_and(counts) { atom.quantity } else { 0 };
+                if let Some(to) = to.filter(|to| *to != from && !atom.amount.is_zero()) {
+                    let sums = moves.entry((from, to)).or_default();
+                    *sums = (sums.0 + atom.amount, sums.1 + quantity);
+                }
+                if let Some(cell) = from {
+                    let calls = if touched.contains(&cell) { 0 } else { lot.calls };
+                    touched.push(cell);
+                    grid.cells[cell].owed.add(shape, &Atom { quantity, ..atom }, calls);
+                }
+            }
+            crossings.extend(moves.into_iter().map(|((from, to), (amount, quantity))| Crossing {
+                at: lot.t0,
+                from,
+                to,
+                amount,
+                quantity,
+            }));
+        }
+        Ok(crossings)
+    }
+
+    /// A lot by meter. The amounts add up to the lot's exactly.
+    fn atoms<'a>(&self, lot: &Lot, shape: &'a Shape) -> Result<Vec<Atom<'a>>, Error> {
+        let convert = |amount| {
+            Ok(self.convert(amount, shape.currency)?.filter(|_| !shape.covered).unwrap_or_default())
+        };
+        let (cost, amount, signed) =
+            (lot.amounts[0], convert(lot.amounts[1])?, convert(lot.amounts[2])?);
+        let atom =
+            |((meter, rate), &quantity): (&'a (prism_receipt::Text, Option<Money>), &u128)| {
+                // Margin and exchange scale every meter alike.
+                let rate = rate.and_then(|rate| {
+                    if cost.is_zero() { Some(rate) } else { rate.scaled(amount, cost) }
+                });
+                let own = rate
+                    .and_then(|rate| rate.times_ratio(quantity.try_into().ok()?, 1_000_000))
+                    .unwrap_or_default();
+                Atom {
+                    meter: Some(meter),
+                    quantity,
+                    rate,
+                    amount: own,
+                    signed: own.scaled(signed, amount).unwrap_or_default(),
+                }
+            };
+        let mut atoms: Vec<_> = shape.meters.iter().zip(&lot.quantities).map(atom).collect();
+        if atoms.is_empty() {
+            atoms.push(Atom { meter: Some("input"), ..Atom::default() });
+        }
+        let rest = (
+            amount - atoms.iter().map(|it| it.amount).sum(),
+            signed - atoms.iter().map(|it| it.signed).sum(),
+        );
+        if let Some(largest) = atoms.iter_mut().max_by_key(|atom| (atom.amount, atom.quantity)) {
+            largest.amount += rest.0;
+            largest.signed += rest.1;
+        }
+        Ok(atoms)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Atom<'a> {
+    meter: Option<&'a str>,
+    quantity: u128,
+    rate: Option<Money>,
+    amount: Money,
+    signed: Money,
+}
+
+impl<'a> Owed<'a> {
+    fn add(&mut self, shape: &'a Shape, atom: &Atom, calls: u64) {
+        if !self.models.contains(&&*shape.model) {
+            self.models.push(&shape.model);
+        }
+        let count = |sums: &mut (u64, u128)| *sums = (sums.0 + calls, sums.1 + atom.quantity);
+        match shape.state {
+            _ if shape.covered => return self.covered = true,
+            State::Refused => return count(&mut self.refused),
+            State::Unpriced => count(&mut self.unpriced),
+            _ => {}
+        }
+        self.calls += calls;
+        self.quantity += atom.quantity;
+        self.amount += atom.amount;
+        self.signed += atom.signed;
+        self.approximate |= shape.approximate;
+        self.stale_under_contract |= shape.stale_under_contract;
+        if let Some(rate) = atom.rate.filter(|_| atom.quantity > 0) {
+            self.rates = Some(
+                self.rates.map_or((rate, rate), |(low, high)| (low.min(rate), high.max(rate))),
+            );
+        }
+        match self.owners.iter_mut().find(|(owner, ..)| *owner == shape.owner) {
+            Some((_, amount, quantity)) => {
+                (*amount, *quantity) = (*amount + atom.amount, *quantity + atom.quantity)
+            }
+            None => self.owners.push((&shape.owner, atom.amount, atom.quantity)),
+        }
+    }
+}
+
+impl Counted {
+    fn add(&mut self, shape: &Shape) {
+        *match shape.state {
+            State::Absorbed => &mut self.absorbed_attempts,
+            State::Adjustment => &mut self.adjustments,
+            _ => &mut self.calls,
+        } += 1;
+        self.refused += u64::from(shape.state == State::Refused);
+        self.unpriced += u64::from(shape.state == State::Unpriced);
+        self.approximate += u64::from(shape.approximate);
+        self.imported += u64::from(shape.imported);
+        self.synthetic += u64::from(shape.synthetic);
+    }
+}

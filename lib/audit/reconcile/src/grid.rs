@@ -1,0 +1,310 @@
+//! The cells in which a bill and the receipts meet: as fine as the bill is, and no finer.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use prism_bill::{Kind, Model};
+use prism_receipt::{Money, Time};
+
+use crate::Unmapped;
+use crate::bill_file::Item;
+use crate::calls::{CallKey, call_key};
+use crate::days::Days;
+use crate::invoice::Bill;
+use crate::names::Names;
+
+pub(crate) const STANDARD: &str = "standard";
+
+/// What a cell is for. An absent part stands for any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Series<'a> {
+    pub model: Option<u32>,
+    pub meter: Option<&'a str>,
+    pub tier: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(crate) struct Cell<'a> {
+    pub series: Series<'a>,
+    pub span: Option<(Time, Time)>,
+    /// The bill's lines. There are none if only receipts fall here.
+    pub items: Vec<&'a Item>,
+    /// From a usage file.
+    pub joined_quantity: Option<u128>,
+    /// Its lines name a model that nothing else does.
+    pub unmapped: bool,
+    pub owed: Owed<'a>,
+    /// A call's cost couldn't be split between the two, so this cell is judged as part of that one.
+    pub part_of: Option<usize>,
+}
+
+/// The receipts in a cell, in the bill's currency.
+#[derive(Default)]
+pub(crate) struct Owed<'a> {
+    pub amount: Money,
+    /// Before any contract.
+    pub signed: Money,
+    pub quantity: u128,
+    pub calls: u64,
+    /// The lowest and the highest, per million.
+    pub rates: Option<(Money, Money)>,
+    /// Calls, and their quantity.
+    pub unpriced: (u64, u128),
+    pub refused: (u64, u128),
+    pub covered: bool,
+    pub approximate: bool,
+    pub stale_under_contract: bool,
+    /// As the receipts spell them.
+    pub models: Vec<&'a str>,
+    /// Each owner's amount and quantity.
+    pub owners: Vec<(&'a str, Money, u128)>,
+    /// What calls across its ends explain, and its quantity; and how much more they might.
+    pub timing: (Money, i128),
+    pub movable: (Money, Money),
+}
+
+pub(crate) struct Grid<'a> {
+    pub cells: Vec<Cell<'a>>,
+    /// The cells of each series that have lines, in order of time. They don't overlap.
+    series: HashMap<Series<'a>, Vec<usize>>,
+    pub by_call: HashMap<CallKey, usize>,
+    /// Cells that only receipts fall in.
+    unbilled: HashMap<(Time, Series<'a>, Option<CallKey>), usize>,
+    meters: HashSet<&'a str>,
+    has_tiers: bool,
+    pub unmapped: Vec<Unmapped>,
+    pub days: Days,
+}
+
+/// Tokens have tiers and add up. Searches and the like don't.
+pub(crate) fn is_tokens(meter: &str) -> bool {
+    ["input", "output", "cache_"].iter().any(|start| meter.starts_with(start))
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(bill: &'a Bill, names: &mut Names) -> Self {
+        let (cells, series, by_call, unbilled, meters, unmapped) = Default::default();
+        let mut grid = Grid {
+            cells,
+            series,
+            by_call,
+            unbilled,
+            meters,
+            has_tiers: false,
+            unmapped,
+            days: Days::new(bill.zone),
+        };
+        if bill.files.is_empty() {
+            let span =
+                Some((bill.period.from.unwrap_or(Time::MIN), bill.period.to.unwrap_or(Time::MAX)));
+            grid.cells.push(Cell { span, ..Cell::default() });
+            grid.series.insert(Series::default(), vec![0]);
+        }
+        let mut items: Vec<_> = bill
+            .items
+            .iter()
+            .filter(|it| it.key.is_usage())
+            .map(|it| (it, model(it, names)))
+            .collect();
+        items.sort_by_key(|(item, _)| item.key.start);
+        // On a bill that names no model, a line's words are just words, and it stands for all.
+        let is_split = bill.provider.is_some()
+            || items.iter().any(|(item, model)| {
+                matches!(model, Ok(Some(_))) || matches!(item.key.model, Model::Named(_))
+            });
+        let mut unmapped = BTreeMap::<_, Unmapped>::new();
+        for (item, model) in items {
+            let span = grid.days.around(item.key.start, item.key.end);
+            let series = series_of(item, model.unwrap_or_default());
+            let next = grid.cells.len();
+            let at = match (&item.key.call, model) {
+                (Some(call), _) => *grid.by_call.entry(call_key(call)).or_insert(next),
+                (None, Err(name)) if is_split => {
+                    let entry = unmapped.entry(name).or_insert_with(|| Unmapped {
+                        name: name.into(),
+                        rows: 0,
+                        amount: Money::ZERO,
+                    });
+                    (entry.rows, entry.amount) =
+                        (entry.rows + item.rows, entry.amount + item.amount);
+                    grid.cells.push(Cell { series, unmapped: true, ..Cell::default() });
+                    next
+                }
+                _ => {
+                    grid.meters.extend(series.meter);
+                    grid.has_tiers |= series.tier.is_some();
+                    let cells = grid.series.entry(series).or_default();
+                    let overlapping = cells
+                        .last()
+                        .copied()
+                        .filter(|last| grid.cells[*last].span.is_some_and(|it| it.1 > span.0));
+                    overlapping.unwrap_or_else(|| *cells.push_mut(next))
+                }
+            };
+            if at == grid.cells.len() {
+                grid.cells.push(Cell { series, ..Cell::default() });
+            }
+            let cell = &mut grid.cells[at];
+            cell.span = Some(cell.span.map_or(span, |(start, end)| (start, end.max(span.1))));
+            cell.items.push(item);
+        }
+        grid.unmapped = unmapped.into_values().collect();
+        grid.join_quantities(bill, names);
+        grid
+    }
+
+    /// Gives a usage file's quantities to the cells that it wholly covers.
+    fn join_quantities(&mut self, bill: &'a Bill, names: &mut Names) {
+        let mut covers: Vec<_> = bill
+            .files
+            .iter()
+            .filter(|(_, it)| it.layout.usage_only)
+            .map(|(_, it)| it.covers)
+            .collect();
+        covers.sort_by_key(|covers| covers.from);
+        let is_covered = |(start, end): (Time, Time)| {
+            covers.iter().fold(start, |upto, it| {
+                if it.holds(upto) { it.to.unwrap_or(Time::MAX) } else { upto }
+            }) >= end
+        };
+        let tiered: HashSet<_> = self
+            .series
+            .keys()
+            .filter(|it| it.tier.is_some_and(|tier| tier != STANDARD))
+            .map(|it| it.model)
+            .collect();
+        let mut unsure = Vec::new();
+        for item in bill.quantities.iter().filter(|item| item.key.is_usage()) {
+            let Ok(model) = model(item, names) else { continue };
+            let series = series_of(item, model);
+            let omitted = bill
+                .files
+                .iter()
+                .any(|(_, it)| it.layout.omits_tiers.iter().any(|tier| Some(*tier) == series.tier));
+            let Some(at) = self
+                .find(Series { tier: series.tier.or(Some(STANDARD)), ..series }, item.key.start)
+                .filter(|_| !omitted)
+            else {
+                continue;
+            };
+            let cell = &mut self.cells[at];
+            let fits = cell.span.is_some_and(|span| item.key.end <= span.1 && is_covered(span));
+            if !fits || (item.key.tier.is_none() && tiered.contains(&model)) {
+                unsure.push(at);
+            } else if cell.series.meter.is_some() || series.meter.is_some_and(is_tokens) {
+                let sum = cell.joined_quantity.get_or_insert(0);
+                *sum = sum.saturating_add(item.quantity.unwrap_or(0));
+            }
+        }
+        unsure.into_iter().for_each(|at| self.cells[at].joined_quantity = None);
+    }
+
+    /// The most particular cell with lines that this falls in.
+    pub fn find(&self, of: Series<'a>, at: Time) -> Option<usize> {
+        let meter = of.meter.map(|meter| self.as_billed(meter));
+        let choices = [(of.model, meter), (None, meter), (of.model, None), (None, None)];
+        let choices = choices
+            .into_iter()
+            .flat_map(|(model, meter)| [of.tier, None].map(|tier| Series { model, meter, tier }));
+        choices.filter_map(|series| self.series.get(&series)).find_map(|cells| {
+            let next = cells
+                .partition_point(|cell| self.cells[*cell].span.is_some_and(|span| span.1 <= at));
+            cells
+                .get(next)
+                .copied()
+                .filter(|cell| self.cells[*cell].span.is_some_and(|span| span.0 <= at))
+        })
+    }
+
+    /// A bill that never sets a modality or a cache lifetime apart has it under the plain meter.
+    fn as_billed(&self, meter: &'a str) -> &'a str {
+        let plain = ["input", "output", "cache_read", "cache_write"]
+            .into_iter()
+            .find(|plain| meter.starts_with(plain));
+        plain
+            .filter(|plain| !self.meters.contains(meter) && self.meters.contains(plain))
+            .unwrap_or(meter)
+    }
+
+    /// The cell for receipts that no line is for.
+    pub fn unbilled(&mut self, of: Series<'a>, at: Time, call: Option<CallKey>) -> usize {
+        let meter = of.meter.filter(|_| !self.meters.is_empty());
+        let (series, span) =
+            (Series { meter, tier: of.tier.filter(|_| self.has_tiers), ..of }, self.days.of(at));
+        *self.unbilled.entry((span.0, series, call)).or_insert_with(|| {
+            self.cells.push(Cell { series, span: Some(span), ..Cell::default() });
+            self.cells.len() - 1
+        })
+    }
+
+    /// The cell of a series that has just one.
+    pub fn only_cell(&self, series: Series<'a>) -> Option<usize> {
+        self.series.get(&series)?.as_array().map(|[only]| self.whole(*only))
+    }
+
+    pub fn whole(&self, mut cell: usize) -> usize {
+        while let Some(whole) = self.cells[cell].part_of {
+            cell = whole;
+        }
+        cell
+    }
+
+    pub fn unite(&mut self, one: usize, other: usize) {
+        let (one, other) = (self.whole(one), self.whole(other));
+        if one != other {
+            self.cells[one.max(other)].part_of = Some(one.min(other));
+        }
+    }
+
+    /// Moves each united cell's lines to its whole. It must come before any receipts are added.
+    pub fn gather(&mut self) {
+        for at in (0..self.cells.len()).rev() {
+            let Some(whole) = self.cells[at].part_of else { continue };
+            let Cell { series, span, items, .. } = std::mem::replace(
+                &mut self.cells[at],
+                Cell { part_of: Some(whole), ..Cell::default() },
+            );
+            self.cells[at].span = span;
+            let whole = &mut self.cells[whole];
+            whole.items.extend(items);
+            let Series { model, tier, .. } = whole.series;
+            whole.series = Series {
+                model: model.filter(|_| model == series.model),
+                meter: None,
+                tier: tier.filter(|_| tier == series.tier),
+            };
+            whole.joined_quantity = None;
+        }
+    }
+}
+
+/// The name is the error if it is no known model's.
+fn model<'a>(item: &'a Item, names: &mut Names) -> Result<Option<u32>, &'a str> {
+    match &item.key.model {
+        Model::Any => Ok(None),
+        Model::Named(name) | Model::Described(name) => names.of_bill(name).map(Some).ok_or(name),
+    }
+}
+
+fn series_of(item: &Item, model: Option<u32>) -> Series<'_> {
+    let meter = item.key.meter;
+    Series { model, meter, tier: item.key.tier.as_deref().filter(|_| meter.is_none_or(is_tokens)) }
+}
+
+impl Cell<'_> {
+    pub fn invoiced(&self) -> Money {
+        self.items.iter().map(|item| item.amount).sum()
+    }
+
+    pub fn invoiced_quantity(&self) -> Option<u128> {
+        let counted = self
+            .items
+            .iter()
+            .filter(|it| self.series.meter.is_some() || it.key.meter.is_none_or(is_tokens));
+        let own = counted
+            .map(|item| item.quantity)
+            .try_fold(0_u128, |sum, more| Some(sum.saturating_add(more?)));
+        own.filter(|_| self.items.first().is_some_and(|item| item.key.kind == Kind::Usage))
+            .or(self.joined_quantity)
+    }
+}

@@ -1,0 +1,208 @@
+//! The invoice's side of a comparison: one bill for each vendor, from files or from a typed amount.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono_tz::Tz;
+use prism_bill::{Rounding, Summary};
+use prism_receipt::{Currency, Money, Period};
+
+use crate::bill_file::{Aside, Item};
+use crate::days::Days;
+use crate::restate::supersede;
+use crate::{Basis, BillFile, Error, Question, Restated, Source};
+
+/// What the user says of the invoice itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Typed {
+    /// The whole invoice, or with files, the total to tie them to.
+    pub amount: Option<Money>,
+    pub currency: Option<Currency>,
+    /// The tax that the amount includes, and the credit already taken off it.
+    pub tax: Option<Money>,
+    pub credit: Option<Money>,
+    /// By how much prepaid credit grew over the period: bought, less used.
+    pub prepaid: Money,
+}
+
+pub struct Invoice {
+    pub(crate) bills: Vec<Bill>,
+}
+
+/// All that one vendor billed.
+#[derive(Default)]
+pub(crate) struct Bill {
+    pub provider: Option<String>,
+    pub currency: Option<Currency>,
+    pub period: Period,
+    pub zone: Tz,
+    /// With no files, the typed amount is the whole bill.
+    pub files: Vec<(Source, Summary)>,
+    pub items: Vec<Item>,
+    /// From usage files.
+    pub quantities: Vec<Item>,
+    pub typed: Typed,
+    pub restated: Vec<Restated>,
+    pub page_missing: bool,
+}
+
+impl Invoice {
+    /// Of files that speak of the same time, the later in the list is the one believed.
+    pub fn new(mut files: Vec<BillFile>, typed: Typed, question: &Question) -> Result<Self, Error> {
+        let mut restated = Vec::new();
+        for later in 1..files.len() {
+            let (earlier, rest) = files.split_at_mut(later);
+            earlier.iter_mut().for_each(|earlier| restated.extend(supersede(earlier, &rest[0])));
+        }
+        let items = || files.iter().flat_map(|file| &file.items).map(|item| item.key.aside);
+        if items().any(|aside| aside == Some(Aside::OtherScope))
+            && items().all(|aside| matches!(aside, Some(Aside::OtherScope | Aside::OutsidePeriod)))
+        {
+            let names: BTreeSet<_> =
+                files.iter().flat_map(|file| file.scope_names.clone()).collect();
+            return Err(Error::NoSuchScope(if names.is_empty() {
+                vec!["none".into()]
+            } else {
+                Vec::from_iter(names)
+            }));
+        }
+        let mut bills = by_vendor(files);
+        bills.iter_mut().for_each(|(vendor, bill)| {
+            bill.restated = restated.extract_if(.., |it| it.provider == *vendor).collect()
+        });
+        let mut bills: Vec<_> = bills.into_values().collect();
+        if bills.is_empty() {
+            bills.push(Bill::default());
+        }
+        if let Some(wanted) = &question.provider {
+            let is_wanted = |bill: &Bill| {
+                bill.provider.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(wanted))
+            };
+            match &mut bills[..] {
+                [only] => only.provider = Some(wanted.clone()),
+                several if several.iter().any(is_wanted) => bills.retain(is_wanted),
+                _ => return Err(Error::SeveralVendors("--provider")),
+            }
+        }
+        if bills.len() > 1 && typed.amount.is_some() {
+            return Err(Error::SeveralVendors("a typed total"));
+        }
+        bills.iter_mut().try_for_each(|bill| bill.settle(typed, question))?;
+        Ok(Invoice { bills })
+    }
+
+    /// From the start of the earliest bill to the end of the latest.
+    pub fn period(&self) -> Period {
+        let periods = || self.bills.iter().map(|bill| bill.period);
+        Period { from: periods().filter_map(|it| it.from).min(), to: periods().filter_map(|it| it.to).max() }
+    }
+
+    /// Whether any line names a model, which takes a rate card to recognise.
+    pub fn has_files(&self) -> bool {
+        self.bills.iter().any(|bill| !bill.files.is_empty())
+    }
+}
+
+fn by_vendor(files: Vec<BillFile>) -> BTreeMap<Option<&'static str>, Bill> {
+    let mut bills = BTreeMap::<_, Bill>::new();
+    for BillFile { name, items, summary, .. } in files {
+        let Some(summary) = summary else { continue };
+        let mut vendors: BTreeSet<_> = items.iter().map(|item| item.key.provider).collect();
+        // A stranger's rows among a cloud's other services are not a bill for calls.
+        let bills_calls = items
+            .iter()
+            .any(|it| it.key.provider.is_none() && it.key.aside != Some(Aside::OtherService));
+        if vendors.len() > 1 && !bills_calls {
+            vendors.remove(&None);
+        }
+        vendors.extend(
+            (vendors.is_empty() && (summary.provider.is_some() || bills.is_empty()))
+                .then_some(summary.provider),
+        );
+        for vendor in &vendors {
+            let bill = bills.entry(*vendor).or_default();
+            let Summary { layout, number, notes, .. } = summary.clone();
+            bill.provider = vendor.map(String::from);
+            bill.files.push((
+                Source { file: name.clone(), layout: layout.name, number, notes },
+                summary.clone(),
+            ));
+        }
+        for item in items {
+            let vendor = vendors.get(&item.key.provider).or(vendors.first());
+            let Some(bill) = vendor.and_then(|vendor| bills.get_mut(vendor)) else { continue };
+            let item = Item { file: bill.files.len() - 1, ..item };
+            if summary.layout.usage_only {
+                bill.quantities.push(item)
+            } else {
+                bill.items.push(item)
+            }
+        }
+    }
+    bills
+}
+
+impl Bill {
+    fn settle(&mut self, typed: Typed, question: &Question) -> Result<(), Error> {
+        let costs: Vec<_> =
+            self.files.iter().map(|(_, it)| it).filter(|it| !it.layout.usage_only).collect();
+        if let (None, Some((source, _))) = (costs.first(), self.files.first()) {
+            return Err(Error::UsageAlone { file: source.file.clone(), layout: source.layout });
+        }
+        self.zone = costs.first().map_or(Tz::UTC, |summary| summary.layout.zone);
+        let compared = self
+            .items
+            .iter()
+            .filter(|item| matches!(item.key.aside, None | Some(Aside::OtherService)));
+        for currency in compared.filter_map(|item| item.key.currency).chain(typed.currency) {
+            if let Some(other) = self.currency.replace(currency).filter(|other| *other != currency)
+            {
+                return Err(Error::MixedBill(other, currency));
+            }
+        }
+        // Tax may be dated over the whole month, so charges for calls set the period if there are any.
+        let mut days = Days::new(self.zone);
+        let mut span = |wanted: fn(&Item) -> bool| {
+            let spans = self
+                .items
+                .iter()
+                .filter(|item| wanted(item))
+                .map(|it| days.around(it.key.start, it.key.end));
+            spans.reduce(|all, next| (all.0.min(next.0), all.1.max(next.1)))
+        };
+        let (from, to) = span(|item| item.key.is_usage()).or_else(|| span(|_| true)).unzip();
+        let (first, last) = (
+            costs.iter().filter_map(|it| it.covers.from).min(),
+            costs.iter().filter_map(|it| it.covers.to).max(),
+        );
+        self.period = Period {
+            from: question.receipts.period.from.or(from).or(first),
+            to: question.receipts.period.to.or(to).or(last),
+        };
+
+        let goes_on = |it: &&Summary| {
+            costs.iter().any(|next| {
+                next.covers.to > it.covers.to
+                    && it.covers.to.is_some_and(|end| next.covers.holds(end))
+            })
+        };
+        let is_paged = costs.iter().all(|it| !it.layout.in_parts && it.number.is_none())
+            && self.items.iter().all(|it| it.key.call.is_none());
+        self.page_missing = costs
+            .iter()
+            .any(|it| (it.has_more || (is_paged && it.covers.to < last)) && !goes_on(it));
+        self.typed = typed;
+        Ok(())
+    }
+
+    pub fn basis(&self, question: &Question) -> Basis {
+        question.basis.unwrap_or(if self.provider.is_some() { Basis::Cost } else { Basis::Charged })
+    }
+
+    pub fn rounding(&self, item: &Item) -> Rounding {
+        self.files[item.file].1.rounding
+    }
+
+    pub fn aside(&self, why: Aside) -> Money {
+        self.items.iter().filter(|item| item.key.aside == Some(why)).map(|item| item.amount).sum()
+    }
+}

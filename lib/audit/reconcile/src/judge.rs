@@ -1,0 +1,144 @@
+//! Splits one cell's difference into causes.
+
+use prism_receipt::Money;
+
+use crate::grid::Cell;
+use crate::invoice::Bill;
+use crate::{Cause, Part};
+
+/// How far below and above the exact figure a cell's lines may be by rounding alone.
+pub(crate) fn slack(cell: &Cell, bill: &Bill, cent: Money) -> (Money, Money) {
+    let times =
+        |step: Money, above: u64, below| step.times_ratio(above.into(), below).unwrap_or_default();
+    // A receipt is rounded too, and so is its split by meter.
+    let ours = times(Money::step(12), 4 * cell.owed.calls, 1)
+        + times(Money::step(12), (cell.owed.quantity / 1_000_000) as u64, 1);
+    let rows = cell.items.iter().map(|item| (bill.rounding(item), item.rows));
+    // A line that would round to nothing may have been left off.
+    let absent = bill
+        .files
+        .first()
+        .filter(|_| cell.items.is_empty())
+        .map(|(_, summary)| (summary.rounding, 1));
+    let (mut below, mut above) =
+        if bill.files.is_empty() { (times(cent, 1, 2), times(cent, 1, 2)) } else { (ours, ours) };
+    for (rounding, rows) in rows.chain(absent) {
+        below += times(rounding.step, rows, if rounding.truncates { 1 } else { 2 });
+        above += if rounding.truncates { Money::ZERO } else { times(rounding.step, rows, 2) };
+    }
+    (-below, above)
+}
+
+/// The amount and quantity of rows that bill a call, or repeat a row, a second time.
+pub(crate) fn repeats(cell: &Cell) -> (Money, u128) {
+    let mut repeats = cell
+        .items
+        .iter()
+        .map(|item| item.repeated)
+        .fold((Money::ZERO, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+    if cell.items.first().is_some_and(|item| item.key.call.is_some() && item.key.meter.is_none()) {
+        for item in &cell.items[1..] {
+            repeats.0 += item.amount - item.repeated.0;
+            repeats.1 += item.quantity.unwrap_or(0).saturating_sub(item.repeated.1);
+        }
+    }
+    repeats
+}
+
+/// They add up to `invoiced` − `cell.owed.amount`.
+pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> Vec<Part> {
+    let (owed, (below, above)) = (&cell.owed, slack(cell, bill, cent));
+    let agrees = |rest: Money| (below..=above).contains(&rest);
+    let mut parts = vec![(Cause::Timing, owed.timing.0)];
+    let mut rest = invoiced - owed.amount - owed.timing.0;
+    let mut billed = cell.invoiced_quantity();
+
+    // Two equal rows may be two equal charges. They are a repeat if the receipts show only one.
+    let (repeated, repeated_quantity) = repeats(cell);
+    if repeated > Money::ZERO && !agrees(rest) && rest - repeated >= below {
+        parts.push((Cause::Duplicate, repeated));
+        rest -= repeated;
+        billed = billed.map(|billed| {
+            billed.saturating_sub(if cell.joined_quantity.is_some() {
+                0
+            } else {
+                repeated_quantity
+            })
+        });
+    }
+    let unsure: u128 =
+        cell.items.iter().map(|item| bill.rounding(item).quantity * u128::from(item.rows)).sum();
+    let extra = billed.map(|billed| {
+        i128::try_from(billed)
+            .unwrap_or(i128::MAX)
+            .saturating_sub(owed.quantity as i128 + owed.timing.1)
+    });
+    let extra = extra.map(|extra| if extra.unsigned_abs() <= unsure { 0 } else { extra });
+    // Without a meter, a quantity may be of calls, and says little when the money is right.
+    let extra = extra.filter(|_| cell.series.meter.is_some() || billed != Some(owed.calls.into()));
+    let cancels = cell.series.meter.is_some()
+        && owed.timing.0.is_zero()
+        && extra.is_some_and(|extra| extra != 0);
+    let is_refused = owed.refused.0 > 0 && {
+        let by_call = owed.calls == 0 && cell.items.iter().any(|item| item.key.call.is_some());
+        by_call || (owed.refused.1 > 0 && extra == Some(owed.refused.1 as i128))
+    };
+    let whole = match () {
+        () if agrees(rest) && !(cancels && owed.rates.is_some() && owed.unpriced.0 == 0) => {
+            Some(Cause::Rounding)
+        }
+        () if cell.items.is_empty() && !bill.files.is_empty() => Some(Cause::Unbilled),
+        () if is_refused && owed.calls == 0 => Some(Cause::Refused),
+        () if owed.calls == 0 && owed.timing.0.is_zero() && rest > Money::ZERO => {
+            Some(Cause::Unreceipted)
+        }
+        () if owed.unpriced.0 > 0 => {
+            Some(if rest > Money::ZERO { Cause::Unpriced } else { Cause::Unexplained })
+        }
+        () if extra == Some(0) => Some(Cause::Rate),
+        // Billing just what was signed, when a contract says otherwise, is billing another rate.
+        () if extra.is_none() && agrees(rest + owed.amount - owed.signed) => Some(Cause::Rate),
+        () => None,
+    };
+    match (whole, extra.and_then(|extra| worth(cell, extra))) {
+        (Some(cause), _) => parts.push((cause, rest)),
+        (None, None) => parts.push((Cause::Unexplained, rest)),
+        (None, Some((low, high))) => {
+            // The rate is blamed only for what the quantity can't explain at any rate in the cell.
+            let mut quantity = rest.clamp(low, high);
+            if cell.series.meter.is_none() {
+                quantity = quantity.clamp(rest.min(Money::ZERO), rest.max(Money::ZERO));
+            }
+            let last = if agrees(rest - quantity) { Cause::Rounding } else { Cause::Rate };
+            let first = if is_refused {
+                Cause::Refused
+            } else if agrees(quantity) && last == Cause::Rounding {
+                last
+            } else {
+                Cause::Quantity
+            };
+            parts.extend([(first, quantity), (last, rest - quantity)]);
+        }
+    }
+    Part::sum(parts.into_iter().map(|(cause, amount)| Part { cause, amount }))
+}
+
+/// The least and the most that `extra` units can rightly cost in this cell.
+fn worth(cell: &Cell, extra: i128) -> Option<(Money, Money)> {
+    let average = || cell.owed.amount.times_ratio(1_000_000, cell.owed.quantity.try_into().ok()?);
+    let (mut low, mut high) = cell.owed.rates.or_else(|| average().map(|rate| (rate, rate)))?;
+    let mut is_open = cell.series.meter.is_none();
+    for item in cell.items.iter().filter(|item| item.key.uplifted) {
+        match item
+            .quantity
+            .and_then(|quantity| item.amount.times_ratio(1_000_000, quantity.try_into().ok()?))
+        {
+            Some(rate) => (low, high) = (low.min(rate), high.max(rate)),
+            None => is_open = true,
+        }
+    }
+    // Unseen calls may be of a meter or a band that no receipt here has a rate for.
+    let high = if is_open && extra > 0 { Money::MAX } else { high.times_ratio(extra, 1_000_000)? };
+    let low = low.times_ratio(extra, 1_000_000)?;
+    Some((low.min(high), low.max(high)))
+}

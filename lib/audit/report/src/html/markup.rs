@@ -1,0 +1,100 @@
+//! Builds the page. Tags come only from the program, and all other text is escaped.
+
+use crate::escape;
+use crate::terminal::Mark;
+
+pub(super) struct Html(String);
+
+/// A table's cell: its class, and its text.
+pub(super) struct Cell(&'static str, String);
+
+impl Cell {
+    pub fn text(text: impl Into<String>) -> Self {
+        Cell("text", text.into())
+    }
+
+    pub fn number(text: String) -> Self {
+        Cell("number", text)
+    }
+
+    pub fn code(text: String) -> Self {
+        Cell("code", text)
+    }
+
+    pub fn date(text: String) -> Self {
+        Cell("date", text)
+    }
+}
+
+pub(super) fn text(raw: &str) -> String {
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
+    entities.into_iter().fold(escape(raw).into_owned(), |text, (c, entity)| text.replace(c, entity))
+}
+
+fn look(mark: Mark) -> (&'static str, char) {
+    match mark {
+        Mark::Good => ("good", '✓'),
+        Mark::Bad => ("bad", '✗'),
+        Mark::Open => ("open", '?'),
+        Mark::Note => ("plain", '·'),
+    }
+}
+
+impl Html {
+    pub fn start(title: &str) -> Self {
+        Html(format!(
+            "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n\
+             <meta name=viewport content=\"width=device-width, initial-scale=1\">\n\
+             <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <title>{}</title>\n<style>\n{}</style>\n<main>\n",
+            text(title),
+            include_str!("page.css"),
+        ))
+    }
+
+    pub fn finish(self) -> String {
+        self.0 + "</main>\n</html>\n"
+    }
+
+    /// `markup` holds no text from a file that hasn't been through [`text`].
+    pub fn raw(&mut self, markup: &str) -> &mut Self {
+        self.0.push_str(markup);
+        self
+    }
+
+    /// `tag` may have attributes after its name.
+    pub fn element(&mut self, tag: &'static str, content: &str) -> &mut Self {
+        self.raw(&format!("<{tag}>{}</{}>\n", text(content), tag.split(' ').next().unwrap_or(tag)))
+    }
+
+    pub fn verdict(&mut self, mark: Mark, words: &str) {
+        let (class, sign) = look(mark);
+        self.raw(&format!("<p class=\"verdict {class}\"><span aria-hidden=true>{sign}</span> {}</p>\n", text(words)));
+    }
+
+    pub fn checks(&mut self, checks: Vec<(Mark, &'static str, String)>) {
+        self.raw("<ul class=checks>\n");
+        for (mark, label, words) in checks {
+            let (class, sign) = look(mark);
+            self.raw(&format!("<li><span class={class}>{sign}</span><b>{label}</b><span>{}</span>\n", text(&words)));
+        }
+        self.raw("</ul>\n");
+    }
+
+    /// Nothing, if there are no rows.
+    pub fn table(&mut self, titles: &[&'static str], rows: impl Iterator<Item = Vec<Cell>>) {
+        let mut rows = rows.peekable();
+        let Some(first) = rows.peek() else { return };
+        let head: String = titles.iter().zip(first).map(|(title, Cell(class, _))| format!("<th scope=col class={class}>{title}")).collect();
+        self.raw("<div class=wide><table>\n");
+        if !head.is_empty() {
+            self.raw(&format!("<thead><tr>{head}\n"));
+        }
+        self.raw("<tbody>\n");
+        for row in rows {
+            let cells: String = row.iter().map(|Cell(class, content)| format!("<td class={class}>{}", text(content))).collect();
+            self.raw(&format!("<tr>{cells}\n"));
+        }
+        self.raw("</table></div>\n");
+    }
+}
