@@ -1,8 +1,9 @@
 //! The one way from an observed call and a card to what a receipt says of it.
 
 use prism_meter::Metered;
-use prism_receipt::{Call, Charge, Currency, Money, Price, Time};
+use prism_receipt::{Call, Charge, Currency, Delivery, Money, Price, Time};
 
+use crate::quote::NO_PRICE_IN_REGION;
 use crate::{Card, Endpoint, Quote, Served, Unpriced};
 
 impl Card {
@@ -96,8 +97,9 @@ impl Card {
         let provider =
             call.provider.as_deref().ok_or_else(|| Unpriced("it names no provider".into()))?;
         // The signed endpoint tells only the region, so it can't stand in for another model.
-        let region =
-            call.endpoint.as_deref().and_then(|id| id.rsplit_once('#')).map(|(_, region)| region);
+        let lacked = call.endpoint.is_none().then(|| region_without_endpoint(call)).flatten();
+        let signed = call.endpoint.as_deref().and_then(|id| id.rsplit_once('#'));
+        let region = signed.map(|(_, region)| region).or(lacked.as_deref());
         self.find(&Served { region, ..Served::new(provider, &call.model, Time::MIN) })
     }
 
@@ -107,6 +109,8 @@ impl Card {
         let usage = call.usage.as_ref().ok_or_else(|| Unpriced("its usage is unknown".into()))?;
         let served = Served {
             tier: call.tier.as_deref(),
+            // A call that was cut off is one call, whoever counted it.
+            summed: call.estimated && call.delivery != Delivery::Partial,
             ..Served::new(&endpoint.provider, &call.model, at)
         };
         self.quote_on(endpoint, &served, usage)
@@ -134,4 +138,14 @@ impl Card {
             })
             .collect()
     }
+}
+
+/// The region of a call that the writer's card had no endpoint for. Without it, another card would
+/// give the call the price of a region that didn't serve it.
+fn region_without_endpoint(call: &Call) -> Option<String> {
+    let in_reason = || Some(call.unpriced()?.strip_prefix(NO_PRICE_IN_REGION)?.split_once(',')?.0);
+    in_reason().map(String::from).or_else(|| {
+        let block = call.raw_usage.as_deref().filter(|block| block.contains("inference_geo"))?;
+        prism_meter::read_usage(call.provider.as_deref()?, block).ok()?.into_iter().next()?.geo
+    })
 }

@@ -71,6 +71,15 @@ fn endpoint(card: &Document, endpoint: &Endpoint) -> Result<(), Error> {
             ".provider",
             "it is not among the card's `providers`",
         ),
+        // A receipt keeps the region nowhere else.
+        (
+            match endpoint.id.rsplit_once('#') {
+                Some((_, region)) => region.eq_ignore_ascii_case(endpoint.region()),
+                None => !endpoint.needs_region,
+            },
+            ".id",
+            "with `needs_region` an id ends in `#` and the region, and `#` has no other use",
+        ),
         (
             endpoint.prices.is_empty() == endpoint.unpriced.is_some(),
             "",

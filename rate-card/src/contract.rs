@@ -2,14 +2,18 @@
 
 mod parse;
 
+use std::collections::BTreeSet;
+
 use prism_receipt::{Currency, Money, Rates, Time};
 
+use crate::format::GLOBAL;
 use crate::history::{scaled, within};
 use crate::{Card, Endpoint, Error, Prices, Provider, Retention, Row, Source, Term};
 
 /// The key of the contract among a merged card's sources.
 const SOURCE: &str = "contract";
 const WHOLE: Money = Money::step(0);
+const TIERS: [&str; 4] = ["batch", "fast", "flex", "priority"];
 
 #[derive(Clone, Debug)]
 pub struct Contract {
@@ -160,6 +164,22 @@ fn negotiate(prices: &mut Prices, agreed: &Row) {
 }
 
 impl Clause {
+    /// Rates for a misspelt tier would leave the real one at its list price.
+    fn check_tier(&self, card: &crate::Document) -> Result<(), String> {
+        let Some(tier) = self.row.as_ref().and_then(|row| row.tier.as_deref()) else {
+            return Ok(());
+        };
+        let rows = card.endpoints.iter().flat_map(|it| &it.prices).flat_map(|it| &it.rows);
+        let known: BTreeSet<_> = rows.filter_map(|row| row.tier.as_deref()).chain(TIERS).collect();
+        if known.contains(tier) {
+            return Ok(());
+        }
+        let known = Vec::from_iter(known).join(", ");
+        Err(format!(
+            "the card has no tier {tier:?}, only {known}; if the name is right, add `new = true`"
+        ))
+    }
+
     /// The places, in order, of the endpoints that it is about. New ones are added to `merged`.
     fn reach(&self, card: &Card, merged: &mut crate::Document) -> Result<Vec<usize>, String> {
         let provider = card.provider_id(&self.provider).unwrap_or(&self.provider);
@@ -176,6 +196,9 @@ impl Clause {
                 "the card has no provider {provider:?}; it has {}",
                 known.join(", ")
             ));
+        }
+        if !self.new {
+            self.check_tier(merged)?;
         }
         let is_about = |endpoint: &Endpoint, model: Option<&String>| {
             endpoint.provider == provider
@@ -212,7 +235,7 @@ impl Clause {
                         region: self.region.clone(),
                         ..<_>::default()
                     };
-                    let needs_region = card.named(provider, model).next().is_some();
+                    let needs_region = !base.region().eq_ignore_ascii_case(GLOBAL);
                     merged.endpoints.push(Endpoint { needs_region, ..base }.with_id());
                 }
                 Some(model) => {

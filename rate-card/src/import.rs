@@ -9,6 +9,7 @@ mod facts;
 mod genai;
 mod litellm;
 mod number;
+mod resold;
 
 use std::collections::BTreeMap;
 
@@ -84,6 +85,7 @@ pub fn import(genai_prices: Option<Release>, litellm: Option<Release>) -> Result
     }
     facts.amend(&mut endpoints);
     settle_regions(&mut endpoints);
+    resold::follow_makers(&mut endpoints);
     let mut endpoints: Vec<_> = endpoints.into_iter().map(Endpoint::with_id).collect();
     endpoints.sort_by(|a, b| a.id.cmp(&b.id));
     endpoints.dedup_by(|later, first| later.id == first.id);

@@ -5,6 +5,8 @@ use prism_receipt::{Money, Price, Rated, Rates, Time, Usage, cost};
 use crate::format::{ANY_MODEL, Modality};
 use crate::{Card, Endpoint, Prices, Row};
 
+pub(crate) const NO_PRICE_IN_REGION: &str = "the rate card has no price in the region ";
+
 /// Who served a call, how, and when it started.
 #[derive(Clone, Copy, Debug)]
 pub struct Served<'a> {
@@ -58,7 +60,7 @@ impl Card {
             Unpriced(match served.region {
                 _ if regions.is_empty() => "the rate card has no such model".into(),
                 Some(region) => {
-                    format!("the rate card has no price in the region {region}, only in {regions}")
+                    format!("{NO_PRICE_IN_REGION}{region}, only in {regions}")
                 }
                 None => format!("its price depends on the region: {regions}"),
             })

@@ -73,9 +73,11 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Command::Check { file, key, contract, output } => {
-                match file.extension().is_some_and(|it| it == "toml") {
-                    true => check(Path::new(BUILT_IN), key.as_deref(), Some(&file), &output),
-                    false => check(&file, key.as_deref(), contract.as_deref(), &output),
+                let is_contract = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+                match (is_contract, contract) {
+                    (true, Some(_)) => Err(Failure::new("a card takes one contract, and here are two")),
+                    (true, None) => check(Path::new(BUILT_IN), key.as_deref(), Some(&file), &output),
+                    (false, contract) => check(&file, key.as_deref(), contract.as_deref(), &output),
                 }
             }
             Command::Diff { old, new, output } => {
@@ -97,12 +99,12 @@ impl Command {
 }
 
 fn check(file: &Path, key: Option<&Path>, contract: Option<&Path>, output: &Output) -> Outcome {
-    if key.is_some() && !file.exists() && file == Path::new(BUILT_IN) {
+    let (card, comment) = cards::load(file, key)?;
+    if key.is_some() && comment.is_none() {
         return Err(Failure::new(
             "--key checks a card file's signature, and no card file was given",
         ));
     }
-    let (card, comment) = cards::load(file, key)?;
     let merged = contract.map(|path| cards::with_contract(&card, path)).transpose()?;
     let card = merged.as_ref().unwrap_or(&card);
     let document = card.document();

@@ -78,10 +78,10 @@ impl Args {
             self.stale.then_some(Status::Stale).or(self.unpriced.then_some(Status::Unpriced));
         let Args { words, provider, family, region, in_use, .. } = self;
         let filter = Filter { words, provider, family, region, status, in_use };
-        let (shelf, proof) = (
-            &card.shelf(now, &filter, &used.map(|it| it.counts).unwrap_or_default()),
-            proof.as_ref(),
-        );
+        let used = used.map(|it| it.counts).unwrap_or_default();
+        let (shelf, proof) = (&card.shelf(now, &filter, &used), proof.as_ref());
+        let matches_none =
+            || card.shelf(now, &Filter { status: None, ..filter.clone() }, &used).endpoints.is_empty();
         let view = match () {
             () if self.subprocessors => View::Subprocessors,
             () if self.all => View::All,
@@ -92,7 +92,7 @@ impl Args {
         Ok(match proof.map(Exit::of_findings) {
             Some(Exit::Failed) => Exit::Failed,
             // A misspelt filter must not pass for a card that is fresh.
-            _ if self.check && shelf.endpoints.is_empty() && !self.stale => Exit::Inconclusive,
+            _ if self.check && matches_none() => Exit::Inconclusive,
             _ => Exit::unless(self.check && shelf.summary.stale > 0),
         })
     }

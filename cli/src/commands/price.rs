@@ -30,7 +30,7 @@ pub struct Args {
     /// The region that served it, if the response doesn't say
     #[arg(long)]
     region: Option<String>,
-    /// The service tier that served it, if the response doesn't say: batch, flex, priority
+    /// The tier that served it, in place of the standard one or none: batch, flex, priority
     #[arg(long)]
     tier: Option<String>,
     #[command(flatten)]

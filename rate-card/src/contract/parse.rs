@@ -32,8 +32,7 @@ struct File {
 struct FileClause {
     provider: String,
     model: Option<String>,
-    #[serde(default)]
-    models: Vec<String>,
+    models: Option<Vec<String>>,
     region: Option<String>,
     #[serde(default)]
     new: bool,
@@ -128,7 +127,7 @@ impl Reader<'_> {
         let FileClause {
             provider,
             model,
-            mut models,
+            models,
             region,
             new,
             discount,
@@ -137,8 +136,12 @@ impl Reader<'_> {
             above,
             rates,
         } = clause;
-        models.extend(model);
+        let lists_none = models.as_ref().is_some_and(Vec::is_empty);
+        let models: Vec<_> = models.into_iter().flatten().chain(model).collect();
         let rules = [
+            (!lists_none, "`models` is empty; leave it out to mean all of the provider's"),
+            (rates.as_ref().is_none_or(|rates| !rates.is_empty()), "`rates` is empty"),
+            (retention != Some(Retention::Local), r#"`retention` is "zero" or "retaining""#),
             (rates.is_none() || !models.is_empty(), "`rates` need a `model`"),
             (
                 rates.is_some() || (tier.is_none() && above.is_none() && !new),

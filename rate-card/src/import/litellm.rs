@@ -226,6 +226,16 @@ fn plain_rows(members: &Members, provider: &str) -> Option<Vec<Row>> {
                 .set(*meter, shifted(value, 6)?);
         }
     }
+    // A band with no rate for text changes only the meters that it names.
+    let short = rows.clone();
+    for ((tier, above), rates) in &mut rows {
+        let is_partial = short.get(&(None, *above)).is_some_and(|it| it.get("input").is_none());
+        if let Some(base) = short.get(&(tier.clone(), None)).filter(|_| is_partial) {
+            for (meter, rate) in base.iter() {
+                rates.set(meter.to_owned(), *rates.get(meter).unwrap_or(rate));
+            }
+        }
+    }
     Some(
         rows.into_iter()
             .map(|((tier, above), rates)| Row { tier, above, during: Vec::new(), rates })

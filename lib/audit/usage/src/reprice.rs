@@ -165,8 +165,12 @@ impl<'c> RepriceFold<'c> {
         } else {
             cost = price.cost;
         }
-        // A stale rate rightly carries no margin, and the last place is rounding.
         let mut ours = self.card.margin_for(call, cost, at).ok_or("its margin is too large")?;
+        // Only the card that priced a call can show that its rate was stale, and not marked so.
+        if expected.stale && price.rated.as_ref().is_some_and(|it| it.card == self.card.digest()) {
+            ours = Money::ZERO;
+        }
+        // A stale rate rightly carries no margin, and the last place is rounding.
         if price.stale || (ours - *margin).abs() <= Money::step(12) {
             ours = *margin;
         } else {
