@@ -10,6 +10,7 @@ mod genai;
 mod litellm;
 mod number;
 mod resold;
+mod rule;
 
 use std::collections::BTreeMap;
 

@@ -73,10 +73,15 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Command::Check { file, key, contract, output } => {
-                let is_contract = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+                let is_contract =
+                    file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
                 match (is_contract, contract) {
-                    (true, Some(_)) => Err(Failure::new("a card takes one contract, and here are two")),
-                    (true, None) => check(Path::new(BUILT_IN), key.as_deref(), Some(&file), &output),
+                    (true, Some(_)) => {
+                        Err(Failure::new("a card takes one contract, and here are two"))
+                    }
+                    (true, None) => {
+                        check(Path::new(BUILT_IN), key.as_deref(), Some(&file), &output)
+                    }
                     (false, contract) => check(&file, key.as_deref(), contract.as_deref(), &output),
                 }
             }

@@ -80,8 +80,9 @@ impl Args {
         let filter = Filter { words, provider, family, region, status, in_use };
         let used = used.map(|it| it.counts).unwrap_or_default();
         let (shelf, proof) = (&card.shelf(now, &filter, &used), proof.as_ref());
-        let matches_none =
-            || card.shelf(now, &Filter { status: None, ..filter.clone() }, &used).endpoints.is_empty();
+        let matches_none = || {
+            card.shelf(now, &Filter { status: None, ..filter.clone() }, &used).endpoints.is_empty()
+        };
         let view = match () {
             () if self.subprocessors => View::Subprocessors,
             () if self.all => View::All,

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::NaiveDate;
 use prism_receipt::{Money, Time};
-use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Release, number::shifted};
+use super::{Release, number::shifted, rule::Rule};
 use crate::{Error, Prices, Row, Window, from_json, history};
 
 pub(super) const SOURCE: &str = "genai-prices";
@@ -96,46 +95,6 @@ struct Band<'a> {
     start: u64,
     #[serde(borrow)]
     price: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Rule {
-    Equals(String),
-    StartsWith(String),
-    EndsWith(String),
-    Contains(String),
-    Regex(#[serde(deserialize_with = "regex")] Option<Regex>),
-    Or(Vec<Rule>),
-    And(Vec<Rule>),
-}
-
-/// One that looks around is left out, which can only lose an alias.
-fn regex<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
-    Ok(Regex::new(&String::deserialize(from)?).ok())
-}
-
-impl Rule {
-    /// `name` is in lower case.
-    fn matches(&self, name: &str) -> bool {
-        match self {
-            Rule::Equals(text) => name.eq_ignore_ascii_case(text),
-            Rule::StartsWith(text) => name.starts_with(&text.to_lowercase()),
-            Rule::EndsWith(text) => name.ends_with(&text.to_lowercase()),
-            Rule::Contains(text) => name.contains(&text.to_lowercase()),
-            Rule::Regex(regex) => regex.as_ref().is_some_and(|it| it.is_match(name)),
-            Rule::Or(rules) => rules.iter().any(|rule| rule.matches(name)),
-            Rule::And(rules) => rules.iter().all(|rule| rule.matches(name)),
-        }
-    }
-
-    fn spelt_out(&self) -> Vec<String> {
-        match self {
-            Rule::Equals(name) => vec![name.clone()],
-            Rule::Or(rules) => rules.iter().flat_map(Rule::spelt_out).collect(),
-            _ => Vec::new(),
-        }
-    }
 }
 
 impl Model {

@@ -72,7 +72,14 @@ fn member<'a, T: Deserialize<'a>>(members: &Members<'a>, name: &str) -> Option<T
 pub(super) fn read(release: &Release) -> Result<Vec<Entry>, Error> {
     let mut entries = Vec::new();
     for (key, members) in from_json::<BTreeMap<String, Members>>(release.json)? {
-        let wanted = matches!(member(&members, "mode"), Some("chat" | "responses" | "embedding"));
+        let wanted = match member(&members, "mode") {
+            Some("chat" | "responses" | "embedding") => true,
+            // Gemini's image models answer as its others do, and are billed by the token.
+            Some("image_generation") => {
+                key.contains("gemini-") && members.contains_key("output_cost_per_image_token")
+            }
+            _ => false,
+        };
         let sold =
             member(&members, "litellm_provider").and_then(|provider| sold_as(provider, &key));
         let Some((place, name)) = sold.filter(|_| wanted) else { continue };
