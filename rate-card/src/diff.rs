@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use prism_receipt::{Hash, Time};
 use serde::Serialize;
 
-use crate::{Card, Endpoint};
+use crate::{Card, Endpoint, Term};
 
 #[derive(Debug, Serialize)]
 pub struct Diff {
@@ -41,23 +41,12 @@ pub fn diff(old: &Card, new: &Card) -> Diff {
         let ids = one.document().endpoints.iter().map(|endpoint| endpoint.id.clone());
         ids.filter(|id| other.endpoint(id).is_none()).collect()
     };
-    let whole = |card: &Card| facts(card.document(), &["max_age_days", "contract"]);
     let mut changes: Vec<_> = compare(None, whole(old), whole(new)).collect();
     for before in &old.document().endpoints {
         let Some(after) = new.endpoint(&before.id) else { continue };
         let id = Some(&before.id);
         if before != after {
-            let names = [
-                "aliases",
-                "region",
-                "needs_region",
-                "jurisdiction",
-                "retention",
-                "reasoning",
-                "family",
-                "as_text",
-            ];
-            changes.extend(compare(id, facts(before, &names), facts(after, &names)));
+            changes.extend(compare(id, facts(before), facts(after)));
         }
         let periods = before.prices.iter().chain(&after.prices);
         let cuts: BTreeSet<_> = periods.flat_map(|it| [it.from, it.until]).chain([None]).collect();
@@ -104,11 +93,27 @@ fn compare(
     })
 }
 
-/// Some members of `of`, as text.
-fn facts(of: &impl Serialize, names: &[&str]) -> Facts {
-    let members = serde_json::to_value(of).unwrap_or_default();
+fn whole(card: &Card) -> Facts {
+    let card = card.document();
+    let mut facts = Facts::from([("max_age_days".into(), card.max_age_days.to_string())]);
+    if let Some(Term { name, from, until, margin }) = &card.contract {
+        facts.insert("contract".into(), format!("{name}, from {from} until {until}"));
+        facts.extend(margin.map(|share| ("margin".into(), share.to_string())));
+    }
+    let aliased = card.providers.iter().filter(|(_, it)| !it.aliases.is_empty());
+    facts.extend(aliased.map(|(id, it)| (format!("aliases of {id}"), it.aliases.join(", "))));
+    facts
+}
+
+/// The members that say what an endpoint is, as text.
+fn facts(endpoint: &Endpoint) -> Facts {
+    let mut members = serde_json::to_value(endpoint).unwrap_or_default();
+    // Left out, it would be shown as no retention.
+    members["retention"] = serde_json::to_value(endpoint.retention).unwrap_or_default();
     let text = |value: &serde_json::Value| value.as_str().map_or(value.to_string(), String::from);
-    names.iter().filter_map(|name| Some((name.to_string(), text(members.get(name)?)))).collect()
+    let members = members.as_object().into_iter().flatten();
+    let kept = members.filter(|(name, _)| !matches!(name.as_str(), "prices" | "disagreements"));
+    kept.map(|(name, value)| (name.clone(), text(value))).collect()
 }
 
 fn rates(card: &Card, endpoint: &Endpoint, at: Time) -> Facts {
@@ -116,6 +121,7 @@ fn rates(card: &Card, endpoint: &Endpoint, at: Time) -> Facts {
     let currency = prices.currency.unwrap_or(card.document().currency);
     let rows = prices.rows.iter().map(|row| (format!(" ({})", row.label()), &row.rates));
     let mut facts = Facts::from_iter(prices.free.then(|| ("every meter".into(), "free".into())));
+    facts.extend(prices.fixed.then(|| ("fixed".into(), "never stale".into())));
     for (label, rates) in rows.chain([(String::new(), &prices.fees)]) {
         facts.extend(
             rates

@@ -166,6 +166,7 @@ pub struct Prices {
     pub from: Option<Time>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
+    #[serde(deserialize_with = "day")]
     pub observed: NaiveDate,
     /// Keys of the card's `sources`.
     pub sources: Vec<String>,
@@ -234,6 +235,13 @@ pub struct Disagreement {
     pub meter: String,
     pub ours: Money,
     pub theirs: Money,
+}
+
+/// Only the full form, since 01-09-26 would pass for a day in the year 1.
+fn day<'de, D: serde::Deserializer<'de>>(from: D) -> Result<NaiveDate, D::Error> {
+    let text = String::deserialize(from)?;
+    let day = text.parse().ok().filter(|_| text.len() == "2026-09-01".len());
+    day.ok_or_else(|| serde::de::Error::custom(format!("{text:?} is not a day like 2026-09-01")))
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -114,7 +114,7 @@ fn facts(it: &Listed) -> String {
         format!("{} ({})", it.region, it.jurisdiction)
     };
     let observed = it.observed.map(|day| {
-        format!("{} {day}", if it.status == Status::Stale { "STALE since seen" } else { "seen" })
+        format!("{} {day}", if it.status == Status::Stale { "STALE, seen" } else { "seen" })
     });
     let disputed = (!it.disagreements.is_empty()).then(|| "sources differ".to_owned());
     let facts = [
