@@ -3,7 +3,12 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod bad_input;
+mod card;
+mod card_corpus;
+mod card_import;
+mod card_transcripts;
 mod conformance;
+mod contracts;
 mod corpus;
 mod findings;
 mod forge;
@@ -11,10 +16,14 @@ mod keys;
 mod ledger;
 mod lone;
 mod merging;
+mod models;
 mod pins;
+mod price;
 mod properties;
 mod reconcile;
+mod reprice;
 mod resaved;
 mod sandbox;
+mod small_card;
 mod transcripts;
 mod usage;
