@@ -10,7 +10,7 @@ from pathlib import Path
 
 import table
 from measure import BenchError
-from sections import append, compressed, lookup, peers, reconcile, throughput
+from sections import append, card, compressed, lookup, peers, reconcile, throughput
 from workload import Bench
 
 TARGET = Path(__file__).resolve().parents[2] / "target"
@@ -23,6 +23,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "reconcile": reconcile.rows,
     "compressed": compressed.rows,
     "append": append.rows,
+    "card": card.rows,
     "peers": peers.rows,
 }
 

@@ -67,3 +67,11 @@ def ssh_keygen(tmp_path):
     if path is None:
         pytest.fail("install OpenSSH's ssh-keygen", pytrace=False)
     return Program(tmp_path, path)
+
+
+@pytest.fixture
+def minisign(tmp_path):
+    path = shutil.which("minisign")
+    if path is None:
+        pytest.fail("install minisign", pytrace=False)
+    return Program(tmp_path, path)
