@@ -72,7 +72,14 @@ fn member<'a, T: Deserialize<'a>>(members: &Members<'a>, name: &str) -> Option<T
 pub(super) fn read(release: &Release) -> Result<Vec<Entry>, Error> {
     let mut entries = Vec::new();
     for (key, members) in from_json::<BTreeMap<String, Members>>(release.json)? {
-        let wanted = matches!(member(&members, "mode"), Some("chat" | "responses" | "embedding"));
+        let wanted = match member(&members, "mode") {
+            Some("chat" | "responses" | "embedding") => true,
+            // Gemini's image models answer as its others do, and are billed by the token.
+            Some("image_generation") => {
+                key.contains("gemini-") && members.contains_key("output_cost_per_image_token")
+            }
+            _ => false,
+        };
         let sold =
             member(&members, "litellm_provider").and_then(|provider| sold_as(provider, &key));
         let Some((place, name)) = sold.filter(|_| wanted) else { continue };
@@ -224,6 +231,16 @@ fn plain_rows(members: &Members, provider: &str) -> Option<Vec<Row>> {
             rows.entry((tier.map(|(_, tier)| tier), above))
                 .or_default()
                 .set(*meter, shifted(value, 6)?);
+        }
+    }
+    // A band with no rate for text changes only the meters that it names.
+    let short = rows.clone();
+    for ((tier, above), rates) in &mut rows {
+        let is_partial = short.get(&(None, *above)).is_some_and(|it| it.get("input").is_none());
+        if let Some(base) = short.get(&(tier.clone(), None)).filter(|_| is_partial) {
+            for (meter, rate) in base.iter() {
+                rates.set(meter.to_owned(), *rates.get(meter).unwrap_or(rate));
+            }
         }
     }
     Some(
