@@ -2,7 +2,6 @@
 
 mod calls;
 mod card;
-mod report;
 mod completions;
 mod demo;
 mod keygen;
@@ -10,6 +9,7 @@ mod models;
 mod price;
 mod pubkey;
 mod reconcile;
+mod report;
 mod reprice;
 mod sessions;
 mod usage;

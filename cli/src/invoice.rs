@@ -109,7 +109,10 @@ impl Opened {
     }
 
     pub fn calls(&self) -> prism_reconcile::Calls<'_> {
-        prism_reconcile::Calls::new(&self.question, self.card().filter(|card| card.document().contract.is_some()))
+        prism_reconcile::Calls::new(
+            &self.question,
+            self.card().filter(|card| card.document().contract.is_some()),
+        )
     }
 }
 
@@ -131,15 +134,26 @@ impl InvoiceArgs {
             tolerance: self.tolerance,
             allocate: self.allocate.clone(),
         };
-        let (paths, amounts): (Vec<_>, Vec<_>) = self.invoice.iter().partition(|word| is_path(word));
+        let (paths, amounts): (Vec<_>, Vec<_>) =
+            self.invoice.iter().partition(|word| is_path(word));
         let typed = self.typed(&amounts)?;
         if paths.is_empty() && self.workspace.len() + self.project.len() + self.api_key.len() > 0 {
-            return Err(Failure::new("--workspace, --project and --api-key choose a bill's lines, and an amount has none"));
+            return Err(Failure::new(
+                "--workspace, --project and --api-key choose a bill's lines, and an amount has none",
+            ));
         }
-        let mapping = self.map.as_deref().map(files::mapping).transpose()?.unwrap_or_else(Mapping::default);
-        let options = Options { decimal: self.mark(), day_first: self.dates.map(|it| it == DatesArg::DayFirst), mapping };
+        let mapping =
+            self.map.as_deref().map(files::mapping).transpose()?.unwrap_or_else(Mapping::default);
+        let options = Options {
+            decimal: self.mark(),
+            day_first: self.dates.map(|it| it == DatesArg::DayFirst),
+            mapping,
+        };
         let mut files = files::under(&paths)?;
-        let read = files.iter().map(|path| files::read(path, &options, &question)).collect::<Outcome<_>>()?;
+        let read = files
+            .iter()
+            .map(|path| files::read(path, &options, &question))
+            .collect::<Outcome<_>>()?;
         let invoice = Invoice::new(read, typed, &question)?;
         files.extend(self.map.clone());
         let card = (invoice.has_files() || cards.is_given()).then(|| cards.load()).transpose()?;
@@ -156,8 +170,11 @@ impl InvoiceArgs {
     fn typed(&self, amounts: &[&String]) -> Outcome<Typed> {
         if amounts.len() > 1 {
             return Err(Failure::new("there are several amounts, and an invoice has one total"));
-        } else if amounts.is_empty() && (self.tax.is_some() || self.credit.is_some() || !self.prepaid.is_empty()) {
-            let cause = "--tax, --credit and --prepaid say what a typed total includes, and there is none";
+        } else if amounts.is_empty()
+            && (self.tax.is_some() || self.credit.is_some() || !self.prepaid.is_empty())
+        {
+            let cause =
+                "--tax, --credit and --prepaid say what a typed total includes, and there is none";
             return Err(Failure::new(cause).hint("pass the invoice's total as another --invoice"));
         }
         let mut currency = self.currency;
@@ -171,15 +188,19 @@ impl InvoiceArgs {
             })?;
             match (currency, amount.currency) {
                 // Many currencies are written with a dollar sign.
-                (_, Some(Currency::USD)) if self.currency.is_some() && !text.to_uppercase().contains("US") => {}
+                (_, Some(Currency::USD))
+                    if self.currency.is_some() && !text.to_uppercase().contains("US") => {}
                 (Some(known), Some(own)) if known != own => {
-                    return Err(Failure::new(format!("{flag} is in {own}, and the invoice in {known}")));
+                    return Err(Failure::new(format!(
+                        "{flag} is in {own}, and the invoice in {known}"
+                    )));
                 }
                 (known, own) => currency = known.or(own),
             }
             Ok(Some(amount.value))
         };
-        let (opening, closing) = (read("--prepaid", self.prepaid.first())?, read("--prepaid", self.prepaid.get(1))?);
+        let (opening, closing) =
+            (read("--prepaid", self.prepaid.first())?, read("--prepaid", self.prepaid.get(1))?);
         Ok(Typed {
             amount: read("--invoice", amounts.first().copied())?,
             tax: read("--tax", self.tax.as_ref())?,

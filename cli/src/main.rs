@@ -5,10 +5,10 @@ mod commands;
 mod failure;
 mod invoice;
 mod output;
-mod selection;
 mod period;
 mod progress;
 mod reading;
+mod selection;
 mod state;
 
 use std::process::ExitCode;

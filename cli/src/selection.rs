@@ -18,12 +18,18 @@ pub struct SelectionArgs {
 }
 
 fn tag(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it like project=atlas")
+    text.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("write it like project=atlas")
 }
 
 impl SelectionArgs {
     pub fn selection(&self) -> Outcome<Selection> {
-        Ok(Selection { period: self.period.period()?, org: self.org.clone(), tags: self.tag.clone() })
+        Ok(Selection {
+            period: self.period.period()?,
+            org: self.org.clone(),
+            tags: self.tag.clone(),
+        })
     }
 
     /// The words that choose the same org and tags in another command.

@@ -4,11 +4,9 @@ use serde_json::{Map, Value};
 
 use crate::sandbox::{Ran, Sandbox, repository};
 
-fn run_cases(folder: &str, prefix: &str) -> usize {
+fn run_cases(folder: &str) -> usize {
     let cases = std::fs::read_dir(repository().join("fixtures/conformance").join(folder)).unwrap();
-    let cases = cases
-        .map(Result::unwrap)
-        .filter(|case| case.file_name().to_string_lossy().starts_with(prefix));
+    let cases = cases.map(Result::unwrap);
     let run = |folder: std::fs::DirEntry| {
         println!("{}", folder.path().display());
         let case: Value =
@@ -37,10 +35,10 @@ pub fn causes_of(ran: &Ran) -> Value {
 
 #[test]
 fn every_chain_gives_its_expected_result() {
-    assert_eq!(run_cases("chains", ""), 26);
+    assert_eq!(run_cases("chains"), 26);
 }
 
 #[test]
-fn every_amount_gives_its_expected_verdict() {
-    assert_eq!(run_cases("bills", "amount-"), 5);
+fn every_bill_gives_its_expected_verdict() {
+    assert_eq!(run_cases("bills"), 14);
 }

@@ -29,7 +29,7 @@ fn a_private_key_is_its_owners_alone() {
 fn the_demo_is_the_sample_byte_for_byte() {
     let sandbox = Sandbox::new();
     sandbox.json("demo").gives(0, json!({"receipts": 287}));
-    for name in ["receipts.jsonl", "keys.pub", "head.txt"] {
+    for name in ["receipts.jsonl", "keys.pub", "head.txt", "bill.csv"] {
         let sample =
             std::fs::read_to_string(repository().join("fixtures/sample").join(name)).unwrap();
         assert!(sandbox.read(&format!("prism-demo/{name}")) == sample, "{name} differs");

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod bad_input;
+mod bills;
 mod card;
 mod card_corpus;
 mod card_import;
@@ -18,9 +19,11 @@ mod lone;
 mod merging;
 mod models;
 mod pins;
+mod planted;
 mod price;
 mod properties;
 mod reconcile;
+mod report;
 mod reprice;
 mod resaved;
 mod sandbox;

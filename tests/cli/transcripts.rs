@@ -27,6 +27,10 @@ fn reports_read_as_they_did() {
         ("session", format!("sessions ses_0000 -f {SAMPLE}")),
         ("why", format!("why rcp_01M1G30SMHN3F6PEH0R0Q0GET2 -f {SAMPLE}")),
         ("reconcile", format!("reconcile {SAMPLE} --synthetic --invoice 19.64")),
+        (
+            "reconcile-bill",
+            format!("reconcile {SAMPLE} --synthetic --invoice bill.csv --allocate tag:project"),
+        ),
         ("reconcile-doubt", "reconcile receipts.jsonl --synthetic --invoice 27 --tax 2".into()),
     ] {
         insta::assert_snapshot!(name, transcript(&words));
@@ -40,7 +44,7 @@ fn the_readmes_first_command_runs() {
     let words =
         readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
     Ran::from(Sandbox::new().prism(words).current_dir(repository()).output().unwrap())
-        .says(0, "Matches");
+        .says(1, "Overbilled by");
 }
 
 #[test]

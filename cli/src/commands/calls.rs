@@ -38,7 +38,9 @@ impl Args {
         let new = || ListingFold::new(|draft| selection.holds(draft) && self.wants(draft));
         let (proof, fold) = reading.fold(new)?.into_parts();
         let (report, proof) = (&fold.finish(), &proof);
-        self.output.print(&Proved { report, proof }, || terminal::session("Found", report, proof, &reading.rerun))?;
+        self.output.print(&Proved { report, proof }, || {
+            terminal::session("Found", report, proof, &reading.rerun)
+        })?;
         Ok(Exit::unless(proof.status == Status::Failed || report.calls.is_empty()))
     }
 
@@ -47,10 +49,17 @@ impl Args {
         let Some(call) = draft.call() else {
             return self.model.is_empty() && self.provider.is_none() && self.upstream.is_none();
         };
-        let billed = call.attempts.iter().filter_map(|it| Some((it.model.as_deref()?, it.provider.as_deref())));
+        let billed = call
+            .attempts
+            .iter()
+            .filter_map(|it| Some((it.model.as_deref()?, it.provider.as_deref())));
         let fits = |(model, provider): (&str, Option<&str>)| {
             (self.model.is_empty() || self.model.iter().any(|it| it == model))
-                && self.provider.as_deref().zip(provider).is_none_or(|(wanted, own)| wanted.eq_ignore_ascii_case(own))
+                && self
+                    .provider
+                    .as_deref()
+                    .zip(provider)
+                    .is_none_or(|(wanted, own)| wanted.eq_ignore_ascii_case(own))
         };
         self.upstream.as_deref().is_none_or(|id| call.upstream.as_deref() == Some(id))
             && billed.chain([(&*call.model, call.provider.as_deref())]).any(fits)

@@ -24,7 +24,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let paths = ["receipts.jsonl", "keys.pub", "head.txt", "bill.csv"].map(|name| self.folder.join(name));
+        let paths = ["receipts.jsonl", "keys.pub", "head.txt", "bill.csv"]
+            .map(|name| self.folder.join(name));
         let ([chain, keys, head, bill], key) = (&paths, prism_demo::key().public().clone());
         let is_a_demo = read_public_keys(keys).is_ok_and(|keys| keys == [key.clone()]);
         if let Some(taken) = paths.iter().find(|path| path.exists() && !is_a_demo) {
@@ -55,8 +56,12 @@ impl Args {
             rerun.command("verify", &[]),
             rerun.command("reconcile", &["--synthetic", "--invoice", &bill]),
         ];
-        let files =
-            [(chain, "the chain"), (keys, "the key that verifies it"), (head, "its head, to pin"), (bill, "a bill for it, with four errors")];
+        let files = [
+            (chain, "the chain"),
+            (keys, "the key that verifies it"),
+            (head, "its head, to pin"),
+            (bill, "a bill for it, with four errors"),
+        ];
         self.output.print(&report, || terminal::demo(self.receipts, &files, &next))?;
         Ok(Exit::Holds)
     }

@@ -31,12 +31,19 @@ impl Args {
     pub fn run(self) -> Outcome {
         let mut reading = self.trust.open(&self.files, self.output.json)?;
         let opened = self.invoice.open(self.selection.selection()?, &self.card)?;
-        let (proof, outcome) = reconcile(reading.fold(|| opened.calls())?, &opened.invoice, opened.card())?;
+        let (proof, outcome) =
+            reconcile(reading.fold(|| opened.calls())?, &opened.invoice, opened.card())?;
         let (report, proof) = (outcome.as_ref(), &proof);
         reading.rerun.files.extend(self.selection.rerun());
         let mut again = crate::state::arguments();
-        again.iter_mut().filter(|word| *word == "reconcile").take(1).for_each(|word| *word = "report".into());
-        self.output.print(&Proved { report, proof }, || terminal::reconcile(report, proof, &reading.rerun, &again))?;
+        again
+            .iter_mut()
+            .filter(|word| *word == "reconcile")
+            .take(1)
+            .for_each(|word| *word = "report".into());
+        self.output.print(&Proved { report, proof }, || {
+            terminal::reconcile(report, proof, &reading.rerun, &again)
+        })?;
         Ok(invoice::exit(proof, report))
     }
 }

@@ -37,25 +37,46 @@ impl Args {
     pub fn run(self) -> Outcome {
         let reading = self.trust.open(&self.files, true)?;
         let mut receipts = self.selection.selection()?;
-        let opened = (!self.invoice.invoice.is_empty()).then(|| self.invoice.open(receipts.clone(), &self.card)).transpose()?;
+        let opened = (!self.invoice.invoice.is_empty())
+            .then(|| self.invoice.open(receipts.clone(), &self.card))
+            .transpose()?;
         receipts.period = opened.as_ref().map_or(receipts.period, |opened| opened.invoice.period());
         let roles = [
             ("receipts", reading.sources.iter().map(|source| source.path.clone()).collect()),
             ("keys and pins", reading.trusted_files.clone()),
             ("bill", opened.iter().flat_map(|opened| opened.files.clone()).collect()),
-            ("prices", [&self.card.card, &self.card.contract].into_iter().flatten().cloned().collect::<Vec<_>>()),
+            (
+                "prices",
+                [&self.card.card, &self.card.contract]
+                    .into_iter()
+                    .flatten()
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            ),
         ];
-        let same = |path: &PathBuf| path.canonicalize().is_ok_and(|path| self.out.canonicalize().is_ok_and(|out| out == path));
+        let same = |path: &PathBuf| {
+            path.canonicalize()
+                .is_ok_and(|path| self.out.canonicalize().is_ok_and(|out| out == path))
+        };
         if roles.iter().flat_map(|(_, paths)| paths).any(same) {
-            return Err(Failure::new(format!("{} is one of the inputs", self.out.display())).hint("name another --out"));
+            return Err(Failure::new(format!("{} is one of the inputs", self.out.display()))
+                .hint("name another --out"));
         }
 
         let query = Query { receipts, by: vec![Dimension::Model] };
-        let new = || ((UsageFold::new(&query), DailyFold::new(&query.receipts)), opened.as_ref().map(|it| it.calls()));
+        let new = || {
+            (
+                (UsageFold::new(&query), DailyFold::new(&query.receipts)),
+                opened.as_ref().map(|it| it.calls()),
+            )
+        };
         let (proof, ((usage, daily), calls)) = reading.fold(new)?.into_parts();
-        let judged = calls.zip(opened.as_ref()).map(|(calls, it)| reconcile_calls(&proof, calls, &it.invoice, it.card()));
+        let judged = calls
+            .zip(opened.as_ref())
+            .map(|(calls, it)| reconcile_calls(&proof, calls, &it.invoice, it.card()));
         let outcome = judged.transpose()?.flatten();
-        let inputs = roles.iter().flat_map(|(role, paths)| paths.iter().map(|path| input(role, path)));
+        let inputs =
+            roles.iter().flat_map(|(role, paths)| paths.iter().map(|path| input(role, path)));
         let paper = Workpaper {
             version: env!("CARGO_PKG_VERSION"),
             command: state::arguments(),

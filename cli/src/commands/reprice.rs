@@ -6,8 +6,8 @@ use prism_usage::RepriceFold;
 use crate::cards::CardArgs;
 use crate::failure::{Exit, Outcome};
 use crate::output::{Output, Proved};
-use crate::period::PeriodArgs;
 use crate::reading::{FILES_HELP, Trust};
+use crate::selection::SelectionArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,16 +18,16 @@ pub struct Args {
     #[command(flatten)]
     card: CardArgs,
     #[command(flatten)]
-    period: PeriodArgs,
+    selection: SelectionArgs,
     #[command(flatten)]
     trust: Trust,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let (card, period) = (self.card.load()?, self.period.period()?);
+        let (card, receipts) = (self.card.load()?, self.selection.selection()?);
         let mut reading = self.trust.open(&self.files, self.output.json)?;
-        let (proof, fold) = reading.fold(|| RepriceFold::new(&card, period))?.into_parts();
+        let (proof, fold) = reading.fold(|| RepriceFold::new(&card, &receipts))?.into_parts();
         let (report, proof) = (&fold.finish(), &proof);
         reading.rerun.keys.extend(self.card.rerun());
         self.output.print(&Proved { report, proof }, || {

@@ -6,8 +6,8 @@ use prism_usage::{Dimension, Group, Listing, ListingFold, Query, UsageFold};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{Output, Proved};
-use crate::selection::SelectionArgs;
 use crate::reading::{FILES_HELP, Trust};
+use crate::selection::SelectionArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

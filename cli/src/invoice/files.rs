@@ -18,9 +18,14 @@ pub fn under(paths: &[&String]) -> Outcome<Vec<PathBuf>> {
             files.push(path.to_owned());
             continue;
         }
-        let entries = path.read_dir().and_then(|entries| entries.map(|it| Ok(it?.path())).collect::<Result<Vec<_>, _>>());
+        let entries = path
+            .read_dir()
+            .and_then(|entries| entries.map(|it| Ok(it?.path())).collect::<Result<Vec<_>, _>>());
         let mut inside = entries.at(path)?;
-        inside.retain(|path| path.is_file() && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
+        inside.retain(|path| {
+            path.is_file()
+                && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+        });
         if inside.is_empty() {
             return Err(Failure::new(format!("{}: the folder holds no file", path.display())));
         }
@@ -32,7 +37,8 @@ pub fn under(paths: &[&String]) -> Outcome<Vec<PathBuf>> {
 
 pub fn read<'q>(path: &Path, options: &Options, question: &'q Question) -> Outcome<BillFile<'q>> {
     let mut file = BillFile::new(path.display().to_string(), question);
-    let summary = prism_bill::read(prism_ledger::open(path).at(path)?, options, &mut |_, row| file.add(row));
+    let summary =
+        prism_bill::read(prism_ledger::open(path).at(path)?, options, &mut |_, row| file.add(row));
     Ok(file.finish(summary.map_err(|why| located(path, why))?)?)
 }
 
@@ -41,6 +47,10 @@ pub fn mapping(path: &Path) -> Outcome<Mapping> {
 }
 
 fn located(path: &Path, prism_bill::Error { line, cause, hint }: prism_bill::Error) -> Failure {
-    let failure = Failure::new(format!("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default()));
+    let failure = Failure::new(format!(
+        "{}{}: {cause}",
+        path.display(),
+        line.map(|line| format!(":{line}")).unwrap_or_default()
+    ));
     if let Some(hint) = hint { failure.hint(hint) } else { failure }
 }

@@ -173,7 +173,8 @@ impl<'q> BillFile<'q> {
     }
 
     fn aside(&mut self, row: &Row) -> Option<Aside> {
-        let Question { receipts: Selection { period, .. }, workspaces, projects, api_keys, .. } = self.question;
+        let Question { receipts: Selection { period, .. }, workspaces, projects, api_keys, .. } =
+            self.question;
         let Scope { workspace, project, api_key } = &row.scope;
         let filters = [(workspaces, workspace), (projects, project), (api_keys, api_key)];
         let mut chosen = true;

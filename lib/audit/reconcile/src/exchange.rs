@@ -7,7 +7,6 @@ use prism_receipt::{Currency, Invalid};
 use rust_decimal::Decimal;
 use serde::Serialize;
 
-
 /// One unit of the receipts' currency is `rate` units of the invoice's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ExchangeRate {

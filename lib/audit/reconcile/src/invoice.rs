@@ -93,7 +93,10 @@ impl Invoice {
     /// From the start of the earliest bill to the end of the latest.
     pub fn period(&self) -> Period {
         let periods = || self.bills.iter().map(|bill| bill.period);
-        Period { from: periods().filter_map(|it| it.from).min(), to: periods().filter_map(|it| it.to).max() }
+        Period {
+            from: periods().filter_map(|it| it.from).min(),
+            to: periods().filter_map(|it| it.to).max(),
+        }
     }
 
     /// Whether any line names a model, which takes a rate card to recognise.

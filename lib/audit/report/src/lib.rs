@@ -9,8 +9,8 @@
 
 mod figures;
 pub mod html;
-mod words;
 pub mod terminal;
 mod text;
+mod words;
 
 pub use text::{escape, shell_word};

@@ -1,7 +1,7 @@
 //! The sentences that the terminal and the page share, so that they can't say different things.
 
-use prism_reconcile::{Basis, Cause, Line, Reconciliation, Verdict};
 use prism_receipt::{Money, Period};
+use prism_reconcile::{Basis, Cause, Line, Reconciliation, Verdict};
 
 use crate::figures::{count, exact, period, rounded, some};
 use crate::terminal::Mark;
@@ -9,13 +9,37 @@ use crate::terminal::Mark;
 pub fn verdict(bill: &Reconciliation) -> (Mark, String) {
     let near = |amount| rounded(amount, bill.currency, bill.currency.places());
     let (mark, text) = match (bill.verdict, bill.tolerated) {
-        (Verdict::Matches, None) => (Mark::Good, format!("Matches: the receipts account for the {} invoiced", near(bill.invoiced))),
-        (Verdict::Matches, Some(amount)) => (Mark::Good, format!("Matches within the tolerance: {} differs", near(amount))),
-        (Verdict::Overbilled, _) if bill.in_doubt.is_zero() => (Mark::Bad, format!("Overbilled by {}", near(bill.disputed))),
-        (Verdict::Overbilled, _) => (Mark::Bad, format!("Overbilled by {}, with {} more in doubt", near(bill.disputed), near(bill.in_doubt))),
-        (Verdict::Underbilled, _) => (Mark::Bad, format!("Underbilled by {}", near(bill.shortfall))),
-        (Verdict::Inconclusive, _) if bill.in_doubt.is_zero() => (Mark::Open, "Inconclusive: the amounts agree, but the receipts aren't proved".into()),
-        (Verdict::Inconclusive, _) => (Mark::Open, format!("Inconclusive: a difference of {} is not proved to be an error", near(bill.in_doubt))),
+        (Verdict::Matches, None) => (
+            Mark::Good,
+            format!("Matches: the receipts account for the {} invoiced", near(bill.invoiced)),
+        ),
+        (Verdict::Matches, Some(amount)) => {
+            (Mark::Good, format!("Matches within the tolerance: {} differs", near(amount)))
+        }
+        (Verdict::Overbilled, _) if bill.in_doubt.is_zero() => {
+            (Mark::Bad, format!("Overbilled by {}", near(bill.disputed)))
+        }
+        (Verdict::Overbilled, _) => (
+            Mark::Bad,
+            format!(
+                "Overbilled by {}, with {} more in doubt",
+                near(bill.disputed),
+                near(bill.in_doubt)
+            ),
+        ),
+        (Verdict::Underbilled, _) => {
+            (Mark::Bad, format!("Underbilled by {}", near(bill.shortfall)))
+        }
+        (Verdict::Inconclusive, _) if bill.in_doubt.is_zero() => {
+            (Mark::Open, "Inconclusive: the amounts agree, but the receipts aren't proved".into())
+        }
+        (Verdict::Inconclusive, _) => (
+            Mark::Open,
+            format!(
+                "Inconclusive: a difference of {} is not proved to be an error",
+                near(bill.in_doubt)
+            ),
+        ),
     };
     (mark, text + if bill.counted.synthetic > 0 { " (synthetic)" } else { "" })
 }
@@ -42,19 +66,27 @@ pub fn meaning(cause: Cause) -> &'static str {
 
 /// A line's days.
 pub fn days(line: &Line) -> String {
-    let one_day = line.from.zip(line.to).filter(|(from, to)| to.unix_ms() - from.unix_ms() <= 25 * 3_600_000);
+    let one_day =
+        line.from.zip(line.to).filter(|(from, to)| to.unix_ms() - from.unix_ms() <= 25 * 3_600_000);
     // Noon, because the day is the bill's own, in whatever zone.
-    let day = one_day.map(|(from, to)| from.plus_ms((to.unix_ms() - from.unix_ms()) / 2).date().to_string());
+    let day = one_day
+        .map(|(from, to)| from.plus_ms((to.unix_ms() - from.unix_ms()) / 2).date().to_string());
     day.or_else(|| period(Period { from: line.from, to: line.to })).unwrap_or_default()
 }
 
 /// What a line is for.
 pub fn subject(line: &Line) -> String {
     let tier = line.tier.as_ref().filter(|tier| *tier != "standard");
-    let parts: Vec<_> = [line.call.as_ref(), line.model.as_ref(), line.meter.as_ref(), tier].into_iter().flatten().map(String::as_str).collect();
+    let parts: Vec<_> = [line.call.as_ref(), line.model.as_ref(), line.meter.as_ref(), tier]
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
+        .collect();
     match (&line.model, line.description.is_empty()) {
         (None, false) if line.call.is_none() => line.description.clone(),
-        _ if parts.is_empty() && line.rows == 0 && line.calls == 0 && !line.receipted.is_zero() => "signed adjustments".into(),
+        _ if parts.is_empty() && line.rows == 0 && line.calls == 0 && !line.receipted.is_zero() => {
+            "signed adjustments".into()
+        }
         _ if parts.is_empty() => "all calls".into(),
         _ => parts.join(" "),
     }
@@ -63,13 +95,20 @@ pub fn subject(line: &Line) -> String {
 /// The figures that show a line's causes.
 pub fn evidence(line: &Line, bill: &Reconciliation) -> String {
     let fine = |amount: Money| exact(amount.rounded(bill.currency.places() + 4), bill.currency);
-    let side = |amount: Money, quantity: Option<u128>| match quantity.filter(|it| *it > 0 && line.invoiced_quantity.is_some()) {
+    let side = |amount: Money, quantity: Option<u128>| match quantity
+        .filter(|it| *it > 0 && line.invoiced_quantity.is_some())
+    {
         Some(quantity) => format!("{} for {}", fine(amount), count(quantity)),
         None => fine(amount),
     };
-    let (billed, owed) = (side(line.invoiced, line.invoiced_quantity), side(line.receipted, line.receipted_quantity));
+    let (billed, owed) = (
+        side(line.invoiced, line.invoiced_quantity),
+        side(line.receipted, line.receipted_quantity),
+    );
     let implied = match (line.implied_rate, line.implied_per_call) {
-        (Some(rate), _) => format!(" That would be {} per million for the unpriced calls.", fine(rate)),
+        (Some(rate), _) => {
+            format!(" That would be {} per million for the unpriced calls.", fine(rate))
+        }
         (None, Some(each)) => format!(" That would be {} for each unpriced call.", fine(each)),
         (None, None) => String::new(),
     };
@@ -83,45 +122,109 @@ pub fn evidence(line: &Line, bill: &Reconciliation) -> String {
 pub fn compared(bill: &Reconciliation) -> Vec<(&'static str, String)> {
     let Reconciliation { counted, left_out, .. } = bill;
     let (org, provider) = (bill.org.as_deref(), bill.provider.as_deref());
-    let after = |words: &str, name: Option<&str>| name.map(|name| format!(" {words} {name}")).unwrap_or_default();
+    let after = |words: &str, name: Option<&str>| {
+        name.map(|name| format!(" {words} {name}")).unwrap_or_default()
+    };
     let basis = match bill.basis {
-        Basis::Charged => format!("what {} was charged{}", org.unwrap_or("the org"), after("for calls to", provider)),
-        Basis::Cost => format!("what was owed to {}{}", provider.unwrap_or("all providers"), after("for", org)),
+        Basis::Charged => format!(
+            "what {} was charged{}",
+            org.unwrap_or("the org"),
+            after("for calls to", provider)
+        ),
+        Basis::Cost => {
+            format!("what was owed to {}{}", provider.unwrap_or("all providers"), after("for", org))
+        }
     };
     let list = |counts: &[(u64, &str, &str)], more: Vec<String>| {
-        let named = counts.iter().filter(|(number, ..)| *number > 0).map(|(number, noun, rest)| some(*number, noun) + rest);
-        Some(named.chain(more).collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty()).unwrap_or("nothing".into())
+        let named = counts
+            .iter()
+            .filter(|(number, ..)| *number > 0)
+            .map(|(number, noun, rest)| some(*number, noun) + rest);
+        Some(named.chain(more).collect::<Vec<_>>().join(", "))
+            .filter(|it| !it.is_empty())
+            .unwrap_or("nothing".into())
     };
-    let unpriced = if counted.unpriced > 0 { format!(" ({} unpriced)", count(counted.unpriced)) } else { String::new() };
-    let aside = [(left_out.other_services, "for other services"), (left_out.outside_period, "outside the period"), (left_out.other_scopes, "of other workspaces, projects or keys")];
-    let aside = aside.iter().filter(|(amount, _)| !amount.is_zero()).map(|(amount, why)| format!("{} {why}", exact(*amount, bill.currency)));
+    let unpriced = if counted.unpriced > 0 {
+        format!(" ({} unpriced)", count(counted.unpriced))
+    } else {
+        String::new()
+    };
+    let aside = [
+        (left_out.other_services, "for other services"),
+        (left_out.outside_period, "outside the period"),
+        (left_out.other_scopes, "of other workspaces, projects or keys"),
+    ];
+    let aside = aside
+        .iter()
+        .filter(|(amount, _)| !amount.is_zero())
+        .map(|(amount, why)| format!("{} {why}", exact(*amount, bill.currency)));
     let mut fields = vec![
         ("basis", basis + if bill.under_contract { ", at the contract's rates" } else { "" }),
         ("period", period(bill.period).unwrap_or("all the receipts".into())),
-        ("counted", list(&[(counted.calls, "call", &unpriced), (counted.absorbed_attempts, "absorbed attempt", ""), (counted.adjustments, "adjustment", "")], vec![])),
-        ("left out", list(&[
-            (left_out.covered, "covered call", ""),
-            (left_out.synthetic, "synthetic receipt", ""),
-            (left_out.repeated, "second receipt", " of a call"),
-            (left_out.other_currency, "receipt", " in another currency"),
-            (left_out.omitted_tier, "call", " at a tier that this export omits"),
-            (left_out.adjustments, "adjustment", ""),
-        ], aside.collect())),
+        (
+            "counted",
+            list(
+                &[
+                    (counted.calls, "call", &unpriced),
+                    (counted.absorbed_attempts, "absorbed attempt", ""),
+                    (counted.adjustments, "adjustment", ""),
+                ],
+                vec![],
+            ),
+        ),
+        (
+            "left out",
+            list(
+                &[
+                    (left_out.covered, "covered call", ""),
+                    (left_out.synthetic, "synthetic receipt", ""),
+                    (left_out.repeated, "second receipt", " of a call"),
+                    (left_out.other_currency, "receipt", " in another currency"),
+                    (left_out.omitted_tier, "call", " at a tier that this export omits"),
+                    (left_out.adjustments, "adjustment", ""),
+                ],
+                aside.collect(),
+            ),
+        ),
     ];
     // Rounded down, so that nearly all is never shown as all.
     let percent = bill.coverage.map(|share| share.units() / Money::step(3).units());
-    fields.extend(percent.map(|it| ("coverage", format!("receipts back {}.{}% of the charges", it / 10, it % 10))));
+    fields.extend(
+        percent.map(|it| {
+            ("coverage", format!("receipts back {}.{}% of the charges", it / 10, it % 10))
+        }),
+    );
     for source in &bill.sources {
-        fields.push(("bill", format!("{}: {}{}", source.file, source.layout, after("number", source.number.as_deref()))));
+        fields.push((
+            "bill",
+            format!(
+                "{}: {}{}",
+                source.file,
+                source.layout,
+                after("number", source.number.as_deref())
+            ),
+        ));
         fields.extend(source.notes.iter().map(|note| ("", note.clone())));
     }
-    fields.extend(bill.page_missing.then(|| ("missing", "a page of the bill: these files are not all of it".into())));
-    fields.extend(bill.exchange_rates.iter().map(|it| ("exchange", format!("1 {} = {} {}, as stated", it.from, it.rate, bill.currency))));
+    fields.extend(
+        bill.page_missing
+            .then(|| ("missing", "a page of the bill: these files are not all of it".into())),
+    );
+    fields.extend(bill.exchange_rates.iter().map(|it| {
+        ("exchange", format!("1 {} = {} {}, as stated", it.from, it.rate, bill.currency))
+    }));
     if bill.complete {
-        fields.push(("provided", match bill.basis {
-            Basis::Charged => "the pins postdate the period, and cover all of the org's chains".into(),
-            Basis::Cost => "every call on the bill is in these chains, as --all-traffic says".into(),
-        }));
+        fields.push((
+            "provided",
+            match bill.basis {
+                Basis::Charged => {
+                    "the pins postdate the period, and cover all of the org's chains".into()
+                }
+                Basis::Cost => {
+                    "every call on the bill is in these chains, as --all-traffic says".into()
+                }
+            },
+        ));
     }
     fields
 }
@@ -137,13 +240,21 @@ pub fn worst(bill: &Reconciliation) -> Vec<&Line> {
 pub fn listing(line: &Line, bill: &Reconciliation) -> Vec<String> {
     let mut words = Vec::new();
     let mut add = |flag: &str, value: String| words.extend([flag.into(), value]);
-    let day = |time: prism_receipt::Time, back| (time == prism_receipt::Time::start_of(time.date())).then(|| time.plus_ms(back).date().to_string());
+    let day = |time: prism_receipt::Time, back| {
+        (time == prism_receipt::Time::start_of(time.date()))
+            .then(|| time.plus_ms(back).date().to_string())
+    };
     if let Some(call) = &line.call {
         add("--upstream", call.clone());
     } else {
-        line.from.into_iter().for_each(|from| add("--from", day(from, 0).unwrap_or(from.to_string())));
+        line.from
+            .into_iter()
+            .for_each(|from| add("--from", day(from, 0).unwrap_or(from.to_string())));
         line.to.into_iter().for_each(|to| add("--to", day(to, -1).unwrap_or(to.to_string())));
-        line.receipt_models.iter().filter(|_| line.model.is_some()).for_each(|model| add("--model", model.clone()));
+        line.receipt_models
+            .iter()
+            .filter(|_| line.model.is_some())
+            .for_each(|model| add("--model", model.clone()));
         bill.provider.iter().for_each(|provider| add("--provider", provider.clone()));
     }
     words

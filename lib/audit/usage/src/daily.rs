@@ -22,7 +22,14 @@ impl<'s> DailyFold<'s> {
     }
 
     fn add_spend(&mut self, currency: Currency, day: NaiveDate, model: &str, amount: Money) {
-        *self.daily.entry(currency).or_default().entry(day).or_default().entry(model.into()).or_default() += amount;
+        *self
+            .daily
+            .entry(currency)
+            .or_default()
+            .entry(day)
+            .or_default()
+            .entry(model.into())
+            .or_default() += amount;
     }
 }
 
@@ -31,14 +38,21 @@ impl Fold for DailyFold<'_> {
         if let Some(call) = draft.call().filter(|_| self.selection.holds(draft))
             && let Some(Charge::Priced { price, charged, .. }) = &call.charge
         {
-            self.add_spend(price.currency, draft.t0.date(), &call.model, if call.covered { price.cost } else { *charged });
+            self.add_spend(
+                price.currency,
+                draft.t0.date(),
+                &call.model,
+                if call.covered { price.cost } else { *charged },
+            );
         }
     }
 
     fn merge(&mut self, other: Self) {
         for (currency, days) in other.daily {
             for (day, models) in days {
-                models.into_iter().for_each(|(model, amount)| self.add_spend(currency, day, &model, amount));
+                models
+                    .into_iter()
+                    .for_each(|(model, amount)| self.add_spend(currency, day, &model, amount));
             }
         }
     }

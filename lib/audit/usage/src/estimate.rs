@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use prism_card::Card;
 use prism_chain::Fold;
-use prism_receipt::{Currency, Hash, Money, Period, Receipt};
+use prism_receipt::{Currency, Hash, Money, Receipt};
 use serde::Serialize;
 
-use crate::Skipped;
 use crate::reprice::Skips;
+use crate::{Selection, Skipped};
 
 #[derive(Debug, Serialize)]
 pub struct Estimate {
@@ -31,15 +31,15 @@ pub struct Estimated {
 
 pub struct EstimateFold<'c> {
     card: &'c Card,
-    period: Period,
+    receipts: &'c Selection,
     /// By endpoint, currency, and whether covered and stale.
     sums: BTreeMap<(&'c str, Currency, bool, bool), (u64, Money)>,
     skips: Skips,
 }
 
 impl<'c> EstimateFold<'c> {
-    pub fn new(card: &'c Card, period: Period) -> Self {
-        EstimateFold { card, period, sums: BTreeMap::new(), skips: Skips::default() }
+    pub fn new(card: &'c Card, receipts: &'c Selection) -> Self {
+        EstimateFold { card, receipts, sums: BTreeMap::new(), skips: Skips::default() }
     }
 
     pub fn finish(self) -> Estimate {
@@ -69,7 +69,7 @@ impl<'c> EstimateFold<'c> {
 impl Fold for EstimateFold<'_> {
     fn add(&mut self, Receipt { draft, .. }: &Receipt) {
         let Some(call) =
-            draft.call().filter(|it| it.unpriced().is_some() && self.period.holds(draft.t0))
+            draft.call().filter(|it| it.unpriced().is_some() && self.receipts.holds(draft))
         else {
             return;
         };

@@ -15,23 +15,23 @@
 
 mod daily;
 mod dimension;
-mod selection;
 mod estimate;
 mod groups;
 mod in_use;
 mod listing;
 mod reprice;
+mod selection;
 mod totals;
 mod usage;
 mod why;
 
 pub use daily::{Daily, DailyFold};
-pub use selection::Selection;
 pub use dimension::{Dimension, NONE};
 pub use estimate::{Estimate, EstimateFold, Estimated};
 pub use in_use::InUse;
 pub use listing::{Listing, ListingFold, Row};
 pub use reprice::{Both, Difference, Key, RepriceFold, Repriced, Skipped};
+pub use selection::Selection;
 pub use totals::{Meters, Sums, Totals};
 pub use usage::{Group, Query, Reason, Usage, UsageFold};
 pub use why::{Pick, Term, Wanted, Why};

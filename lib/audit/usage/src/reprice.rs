@@ -8,7 +8,7 @@ use prism_chain::Fold;
 use prism_receipt::{Call, Charge, Currency, Hash, Money, Period, Receipt, Text, Time};
 use serde::Serialize;
 
-use crate::{Estimate, EstimateFold};
+use crate::{Estimate, EstimateFold, Selection};
 
 /// OpenRouter cuts a stated cost off at six places.
 const STATED_STEP: Money = Money::step(6);
@@ -104,7 +104,7 @@ impl Skips {
 
 pub struct RepriceFold<'c> {
     card: &'c Card,
-    period: Period,
+    receipts: &'c Selection,
     /// Compared, differing and stale.
     counts: [u64; 3],
     money: BTreeMap<Currency, Both>,
@@ -114,16 +114,16 @@ pub struct RepriceFold<'c> {
 }
 
 impl<'c> RepriceFold<'c> {
-    pub fn new(card: &'c Card, period: Period) -> Self {
+    pub fn new(card: &'c Card, receipts: &'c Selection) -> Self {
         let (money, differences, skips) = Default::default();
         RepriceFold {
             card,
-            period,
+            receipts,
             counts: [0; 3],
             money,
             differences,
             skips,
-            estimate: EstimateFold::new(card, period),
+            estimate: EstimateFold::new(card, receipts),
         }
     }
 
@@ -197,7 +197,7 @@ impl<'c> RepriceFold<'c> {
         let [compared, differing, stale] = self.counts;
         Repriced {
             card: self.card.digest(),
-            period: self.period,
+            period: self.receipts.period,
             compared,
             differing,
             stale,
@@ -214,7 +214,7 @@ impl Fold for RepriceFold<'_> {
         self.estimate.add(receipt);
         let at = receipt.draft.t0;
         if let Some(call) =
-            receipt.draft.call().filter(|call| self.period.holds(at) && !call.covered)
+            receipt.draft.call().filter(|call| self.receipts.holds(&receipt.draft) && !call.covered)
             && let Err(reason) = self.compare(call, at)
         {
             self.skips.add(call, reason);

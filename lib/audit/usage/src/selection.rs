@@ -17,7 +17,8 @@ impl Selection {
 
     /// Whether it is of the org and the tags, whatever its time.
     pub fn owns(&self, draft: &Draft) -> bool {
-        let has = |(name, value): &(String, String)| draft.tags.get(name).is_some_and(|it| it == value);
+        let has =
+            |(name, value): &(String, String)| draft.tags.get(name).is_some_and(|it| it == value);
         self.org.as_ref().is_none_or(|org| *org == draft.org) && self.tags.iter().all(has)
     }
 }

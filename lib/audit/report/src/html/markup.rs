@@ -69,14 +69,20 @@ impl Html {
 
     pub fn verdict(&mut self, mark: Mark, words: &str) {
         let (class, sign) = look(mark);
-        self.raw(&format!("<p class=\"verdict {class}\"><span aria-hidden=true>{sign}</span> {}</p>\n", text(words)));
+        self.raw(&format!(
+            "<p class=\"verdict {class}\"><span aria-hidden=true>{sign}</span> {}</p>\n",
+            text(words)
+        ));
     }
 
     pub fn checks(&mut self, checks: Vec<(Mark, &'static str, String)>) {
         self.raw("<ul class=checks>\n");
         for (mark, label, words) in checks {
             let (class, sign) = look(mark);
-            self.raw(&format!("<li><span class={class}>{sign}</span><b>{label}</b><span>{}</span>\n", text(&words)));
+            self.raw(&format!(
+                "<li><span class={class}>{sign}</span><b>{label}</b><span>{}</span>\n",
+                text(&words)
+            ));
         }
         self.raw("</ul>\n");
     }
@@ -85,14 +91,21 @@ impl Html {
     pub fn table(&mut self, titles: &[&'static str], rows: impl Iterator<Item = Vec<Cell>>) {
         let mut rows = rows.peekable();
         let Some(first) = rows.peek() else { return };
-        let head: String = titles.iter().zip(first).map(|(title, Cell(class, _))| format!("<th scope=col class={class}>{title}")).collect();
+        let head: String = titles
+            .iter()
+            .zip(first)
+            .map(|(title, Cell(class, _))| format!("<th scope=col class={class}>{title}"))
+            .collect();
         self.raw("<div class=wide><table>\n");
         if !head.is_empty() {
             self.raw(&format!("<thead><tr>{head}\n"));
         }
         self.raw("<tbody>\n");
         for row in rows {
-            let cells: String = row.iter().map(|Cell(class, content)| format!("<td class={class}>{}", text(content))).collect();
+            let cells: String = row
+                .iter()
+                .map(|Cell(class, content)| format!("<td class={class}>{}", text(content)))
+                .collect();
             self.raw(&format!("<tr>{cells}\n"));
         }
         self.raw("</table></div>\n");

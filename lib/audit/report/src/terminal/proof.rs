@@ -105,7 +105,9 @@ pub(super) fn section(page: &mut Page, proof: &Proof) {
 }
 
 pub(super) fn write_checks(page: &mut Page, proof: &Proof, show_keys: bool) {
-    checks(proof, show_keys).into_iter().for_each(|(mark, label, text)| page.item(mark, label, &text));
+    checks(proof, show_keys)
+        .into_iter()
+        .for_each(|(mark, label, text)| page.item(mark, label, &text));
 }
 
 /// Each thing that was or wasn't proved, with a label and in words.

@@ -14,7 +14,12 @@ const LINES_SHOWN_MAX: usize = 5;
 const ROWS_SHOWN_MAX: usize = 20;
 
 /// There is no `outcome` when the receipts have a finding. `next` is the command to suggest.
-pub fn reconcile(outcome: Option<&Outcome>, proof: &Proof, rerun: &Rerun, next: &[String]) -> String {
+pub fn reconcile(
+    outcome: Option<&Outcome>,
+    proof: &Proof,
+    rerun: &Rerun,
+    next: &[String],
+) -> String {
     let mut page = Page::default();
     verdicts(&mut page, outcome, proof);
     let Some(outcome) = outcome else {
@@ -43,18 +48,29 @@ pub fn verdicts(page: &mut Page, outcome: Option<&Outcome>, proof: &Proof) {
     let bills = outcome.map_or(&[][..], |outcome| &outcome.bills);
     for bill in bills {
         let (mark, text) = words::verdict(bill);
-        page.headline(mark, &if bills.len() > 1 { format!("{}: {text}", words::vendor(bill)) } else { text });
+        page.headline(
+            mark,
+            &if bills.len() > 1 { format!("{}: {text}", words::vendor(bill)) } else { text },
+        );
     }
 }
 
 fn causes(page: &mut Page, bill: &Reconciliation) {
     page.gap();
     let mut table = Table::new(&[("", Left), ("", Point), ("", Left)]);
-    for (label, amount) in [("invoiced", bill.invoiced), ("receipted", bill.receipted), ("difference", bill.difference)] {
+    for (label, amount) in [
+        ("invoiced", bill.invoiced),
+        ("receipted", bill.receipted),
+        ("difference", bill.difference),
+    ] {
         table.row([label, &exact(amount, bill.currency)]);
     }
     for part in &bill.causes {
-        table.row([&format!("  {}", word(part.cause)), &exact(part.amount, bill.currency), words::meaning(part.cause)]);
+        table.row([
+            &format!("  {}", word(part.cause)),
+            &exact(part.amount, bill.currency),
+            words::meaning(part.cause),
+        ]);
     }
     table.write(page);
 }
@@ -64,13 +80,23 @@ fn lines(page: &mut Page, bill: &Reconciliation, rerun: &Rerun) {
     if worst.is_empty() {
         return;
     }
-    page.heading(if worst.len() > LINES_SHOWN_MAX { "The worst lines" } else { "Lines that differ" });
+    page.heading(if worst.len() > LINES_SHOWN_MAX {
+        "The worst lines"
+    } else {
+        "Lines that differ"
+    });
     for (number, line) in worst.iter().take(LINES_SHOWN_MAX).enumerate() {
         let against = line.causes.iter().filter(|part| part.cause.counts_against_a_bill());
         let near = |amount| rounded(amount, bill.currency, bill.currency.places());
-        let causes: Vec<_> = against.map(|part| format!("{} {}", word(part.cause), near(part.amount))).collect();
+        let causes: Vec<_> =
+            against.map(|part| format!("{} {}", word(part.cause), near(part.amount))).collect();
         let place = line.file.as_ref().zip(line.line).map(|(file, line)| format!("{file}:{line}"));
-        let facts = [Some(words::days(line)), Some(words::subject(line)), place, line.in_doubt.then(|| "in doubt".into())];
+        let facts = [
+            Some(words::days(line)),
+            Some(words::subject(line)),
+            place,
+            line.in_doubt.then(|| "in doubt".into()),
+        ];
         let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
         if number > 0 {
             page.gap();
@@ -78,7 +104,15 @@ fn lines(page: &mut Page, bill: &Reconciliation, rerun: &Rerun) {
         page.text(2, &format!("{} · {}", causes.join(", "), facts.join(" · ")));
         page.aside(2, &words::evidence(line, bill));
         if line.calls > 0 {
-            page.command(&[vec!["calls".into()], rerun.files.clone(), rerun.after(), words::listing(line, bill)].concat());
+            page.command(
+                &[
+                    vec!["calls".into()],
+                    rerun.files.clone(),
+                    rerun.after(),
+                    words::listing(line, bill),
+                ]
+                .concat(),
+            );
         }
     }
     page.more(worst.len().saturating_sub(LINES_SHOWN_MAX));
@@ -96,7 +130,15 @@ fn open_questions(page: &mut Page, bill: &Reconciliation) {
         page.aside(2, "If one is a model, give its name in a file, and pass that with --map:");
         page.text(4, "[models]");
         for it in bill.unmapped.iter().take(ROWS_SHOWN_MAX) {
-            page.text(4, &format!("{:?} = \"MODEL\"  # {}, {}", it.name, some(it.rows, "row"), exact(it.amount, bill.currency)));
+            page.text(
+                4,
+                &format!(
+                    "{:?} = \"MODEL\"  # {}, {}",
+                    it.name,
+                    some(it.rows, "row"),
+                    exact(it.amount, bill.currency)
+                ),
+            );
         }
         page.more(bill.unmapped.len().saturating_sub(ROWS_SHOWN_MAX));
     }
@@ -104,7 +146,12 @@ fn open_questions(page: &mut Page, bill: &Reconciliation) {
         page.heading("Restated by a later file");
         let mut table = Table::new(&[("", Left), ("", Left), ("was", Point), ("now", Point)]);
         for it in bill.restated.iter().take(ROWS_SHOWN_MAX) {
-            table.row([&it.from.date().to_string(), &it.description, &exact(it.was, bill.currency), &exact(it.now, bill.currency)]);
+            table.row([
+                &it.from.date().to_string(),
+                &it.description,
+                &exact(it.was, bill.currency),
+                &exact(it.now, bill.currency),
+            ]);
         }
         table.write(page);
         page.more(bill.restated.len().saturating_sub(ROWS_SHOWN_MAX));
@@ -113,9 +160,16 @@ fn open_questions(page: &mut Page, bill: &Reconciliation) {
 
 fn allocation(page: &mut Page, allocation: &Allocation, bill: &Reconciliation) {
     page.heading(&format!("Allocated by {}", allocation.by));
-    let mut table = Table::new(&[("", Left), ("usage", Right), ("credit", Right), ("tax", Right), ("total", Right)]);
+    let mut table = Table::new(&[
+        ("", Left),
+        ("usage", Right),
+        ("credit", Right),
+        ("tax", Right),
+        ("total", Right),
+    ]);
     for it in &allocation.shares {
-        let amounts = [it.usage, it.credit, it.tax, it.total].map(|amount| exact(amount, bill.currency));
+        let amounts =
+            [it.usage, it.credit, it.tax, it.total].map(|amount| exact(amount, bill.currency));
         table.row([it.key.clone()].into_iter().chain(amounts));
     }
     table.row(["invoiced", "", "", "", &exact(allocation.total, bill.currency)]);
