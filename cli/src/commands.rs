@@ -3,6 +3,7 @@
 mod card;
 mod completions;
 mod demo;
+mod export;
 mod keygen;
 mod models;
 mod price;
@@ -28,6 +29,8 @@ pub enum Command {
     Why(why::Args),
     /// Compare an invoice with the receipts, and explain the difference
     Reconcile(reconcile::Args),
+    /// Write receipts as Parquet, CSV or FOCUS
+    Export(export::Args),
     /// Show the rate card's endpoints, and which prices are stale
     Models(models::Args),
     /// Price one saved response
@@ -55,6 +58,7 @@ impl Command {
             Command::Sessions(args) => args.run(),
             Command::Why(args) => args.run(),
             Command::Reconcile(args) => args.run(),
+            Command::Export(args) => args.run(),
             Command::Models(args) => args.run(),
             Command::Price(args) => args.run(),
             Command::Reprice(args) => args.run(),

@@ -2,6 +2,7 @@
 
 mod cards;
 mod commands;
+mod destination;
 mod failure;
 mod output;
 mod period;

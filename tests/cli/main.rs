@@ -5,6 +5,7 @@
 mod bad_input;
 mod conformance;
 mod corpus;
+mod export;
 mod findings;
 mod forge;
 mod keys;

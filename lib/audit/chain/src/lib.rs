@@ -43,6 +43,10 @@ pub use trail::Scratch;
 pub trait Fold: Send {
     fn add(&mut self, receipt: &Receipt);
     fn merge(&mut self, other: Self);
+
+    /// Sees the same receipts as `add`, in the order of reading across all workers' folds, for
+    /// output that has an order. Other workers wait meanwhile.
+    fn in_order(&mut self, _receipt: &Receipt) {}
 }
 
 impl Fold for () {
@@ -58,6 +62,10 @@ impl<F: Fold> Fold for Option<F> {
     fn merge(&mut self, other: Self) {
         self.iter_mut().zip(other).for_each(|(ours, theirs)| ours.merge(theirs));
     }
+
+    fn in_order(&mut self, receipt: &Receipt) {
+        self.iter_mut().for_each(|fold| fold.in_order(receipt));
+    }
 }
 
 impl<A: Fold, B: Fold> Fold for (A, B) {
@@ -69,6 +77,11 @@ impl<A: Fold, B: Fold> Fold for (A, B) {
     fn merge(&mut self, other: Self) {
         self.0.merge(other.0);
         self.1.merge(other.1);
+    }
+
+    fn in_order(&mut self, receipt: &Receipt) {
+        self.0.in_order(receipt);
+        self.1.in_order(receipt);
     }
 }
 

@@ -97,13 +97,14 @@ impl Pass<'_, '_> {
                 (linking.error, linking.stopped) = (Some(error), true);
                 Vec::new()
             });
+            let receipts = counted.iter().filter_map(|&at| checked[at].receipt.as_ref());
+            receipts.clone().for_each(|receipt| fold.in_order(receipt));
             let wanted = if linking.stopped { usize::MAX } else { linking.linker.input() };
             self.wanted.store(wanted, Relaxed);
             linking.turn += 1;
             drop(linking);
             self.turned.notify_all();
 
-            let receipts = counted.into_iter().filter_map(|at| checked[at].receipt.as_ref());
             receipts.for_each(|receipt| fold.add(receipt));
         }
         fold

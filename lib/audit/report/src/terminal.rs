@@ -2,6 +2,7 @@
 
 mod card;
 mod demo;
+mod export;
 mod listing;
 mod models;
 mod page;
@@ -14,6 +15,7 @@ mod why;
 
 pub use card::{diff, price};
 pub use demo::demo;
+pub use export::export;
 pub use listing::{lone, session, sessions};
 pub use models::{View, models};
 pub use page::{Mark, Page, Rerun};

@@ -1,0 +1,170 @@
+//! Where an exported table goes, and in which format. It arrives whole or not at all.
+
+use std::io::{self, IsTerminal, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use prism_ledger::replace;
+use prism_tables::{Column, Format, Writer};
+use serde::Serialize;
+
+use crate::failure::{Failure, Outcome};
+use crate::output::{self, Output};
+use crate::reading::Reading;
+use crate::state;
+
+/// A table for standard output waits in a temporary file once it is this large.
+const HELD_IN_MEMORY_BYTES: usize = 8 << 20;
+
+#[derive(clap::Args)]
+pub struct DestinationArgs {
+    /// What to write [default: parquet if --out ends in .parquet, else csv]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Choice>,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Choice {
+    Parquet,
+    Csv,
+    /// FOCUS 1.2: as CSV, or as Parquet if --out ends in .parquet
+    Focus,
+}
+
+pub struct Destination<'a> {
+    pub choice: Choice,
+    /// Absent for standard output.
+    pub path: Option<&'a Path>,
+    format: Format,
+    output: &'a Output,
+}
+
+pub type TableWriter<'a> = Writer<&'a mut (dyn Write + Send)>;
+
+impl DestinationArgs {
+    /// Refuses to write over anything that `reading` reads, or over `more_inputs`.
+    pub fn choose(&self, reading: &Reading, more_inputs: &[PathBuf]) -> Outcome<Destination<'_>> {
+        let path = self.out.as_deref().filter(|path| *path != Path::new("-"));
+        let ending = path.and_then(Path::extension);
+        let named_parquet = ending.is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"));
+        let choice =
+            self.format.unwrap_or(if named_parquet { Choice::Parquet } else { Choice::Csv });
+        let format = match choice {
+            Choice::Parquet => Format::Parquet,
+            Choice::Focus if named_parquet => Format::Parquet,
+            Choice::Focus | Choice::Csv => Format::Csv,
+        };
+        let needs_file = |cause| Err(Failure::new(cause).hint("name a file with --out"));
+        match path {
+            Some(path) => may_replace(path, reading, more_inputs)?,
+            None if self.output.json => {
+                return needs_file("--json and the table can't both go to standard output");
+            }
+            None if format == Format::Parquet && io::stdout().is_terminal() => {
+                return needs_file("Parquet is binary, and standard output is a terminal");
+            }
+            None => {}
+        }
+        Ok(Destination { choice, path, format, output: &self.output })
+    }
+}
+
+fn may_replace(path: &Path, reading: &Reading, more_inputs: &[PathBuf]) -> Outcome<()> {
+    let refuse = |why| {
+        Err(Failure::new(format!("{} {why}", path.display())).hint("name another file with --out"))
+    };
+    if path.exists() && !path.is_file() {
+        return refuse("is not a regular file");
+    }
+    let sources = reading.sources.iter().map(|source| &source.path).chain(more_inputs);
+    let trusted = reading.rerun.keys.iter().chain(&reading.rerun.pins).map(Path::new);
+    let mut inputs = (sources.map(PathBuf::as_path).chain(trusted))
+        .map(|input| if input == Path::new("-") { Path::new("/dev/stdin") } else { input });
+    if let Ok(real) = path.canonicalize() {
+        if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
+            return refuse("is an input, and an input is never overwritten");
+        }
+        let own_key = state::home().ok().and_then(|it| it.public_key_path().canonicalize().ok());
+        if own_key.is_some_and(|key| key.parent() == real.parent()) {
+            return refuse("is among your keys, and a key is never overwritten");
+        }
+    }
+    // It is a chain that was meant as the input, or would be read as one from its folder.
+    if path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".jsonl"))
+    {
+        return refuse("is named as a chain is");
+    }
+    Ok(())
+}
+
+impl Destination<'_> {
+    pub fn name(&self) -> String {
+        self.path.map_or("standard output".into(), |path| path.display().to_string())
+    }
+
+    /// Has `fill` write the rows. The table is delivered only if `keep` accepts what `fill` gave.
+    /// Returns that, and how many rows were delivered.
+    pub fn write<T>(
+        &self,
+        columns: &[Column],
+        fill: impl FnOnce(&mut TableWriter) -> Outcome<T>,
+        keep: impl FnOnce(&T) -> bool,
+    ) -> Outcome<(T, u64)> {
+        // Set where the table is given up for a reason other than writing it.
+        let mut given_up = None;
+        let table = |out: &mut (dyn Write + Send)| {
+            let mut writer: TableWriter = Writer::new(self.format, columns, out)?;
+            match fill(&mut writer) {
+                Ok(value) if keep(&value) => {
+                    let rows = writer.rows();
+                    writer.finish().map(|()| (value, rows))
+                }
+                other => {
+                    given_up = Some(other.map(|value| (value, 0)));
+                    Err(io::ErrorKind::Other.into())
+                }
+            }
+        };
+        let written = match self.path {
+            // A link is written through, and not replaced.
+            Some(path) if path.is_symlink() => {
+                let real = path.canonicalize().map_err(|why| self.failure(why))?;
+                replace(&real, |file| table(file)).map_err(Failure::from)
+            }
+            Some(path) => replace(path, |file| table(file)).map_err(Failure::from),
+            None => to_stdout(table),
+        };
+        given_up.unwrap_or(written)
+    }
+
+    pub fn failure(&self, why: io::Error) -> Failure {
+        Failure::new(format!("could not write the table for {}: {why}", self.name()))
+    }
+
+    /// Prints the summary, on standard error if the table has standard output.
+    pub fn report(&self, report: &impl Serialize, render: impl FnOnce() -> String) -> Outcome<()> {
+        if self.path.is_some() {
+            return self.output.print(report, render);
+        }
+        // If this fails, there is nowhere left to say so; the exit status still tells the result.
+        let _ = anstream::stderr().write_all(render().as_bytes());
+        Ok(())
+    }
+}
+
+/// What is sent down a pipe can't be taken back, so it is held until all of it is known to be good.
+fn to_stdout<T>(table: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> Outcome<T> {
+    let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY_BYTES);
+    let value =
+        table(&mut held).and_then(|value| held.rewind().map(|()| value)).map_err(|why| {
+            Failure::new(format!("could not hold the table in a temporary file: {why}"))
+                .hint("name a file with --out, or set TMPDIR to a folder with free space")
+        })?;
+    output::stream(|out| io::copy(&mut held, out).map(drop))?;
+    Ok(value)
+}

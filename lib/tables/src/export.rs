@@ -1,0 +1,104 @@
+//! Receipts into rows, in the order of reading.
+
+mod focus;
+mod receipts;
+
+use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
+
+use prism_chain::Fold;
+use prism_receipt::{Call, Delivery, Period, Receipt};
+use prism_usage::Totals;
+
+use crate::{Cell, Column, Writer};
+
+/// Which rows and columns receipts become.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape<'a> {
+    /// A row for each receipt.
+    Receipts,
+    /// FOCUS 1.2: a row for each call and meter, as billed by `issuer`.
+    Focus { issuer: &'a str },
+}
+
+impl Shape<'_> {
+    pub fn columns(self) -> Vec<Column> {
+        match self {
+            Shape::Receipts => receipts::columns(),
+            Shape::Focus { .. } => focus::columns(),
+        }
+    }
+}
+
+/// What the workers of one pass share.
+pub struct Export<'a, W: Write> {
+    shape: Shape<'a>,
+    period: Period,
+    /// The writer, until it fails.
+    writer: Mutex<io::Result<&'a mut Writer<W>>>,
+}
+
+impl<'a, W: Write> Export<'a, W> {
+    /// `writer` has the columns of `shape`.
+    pub fn new(shape: Shape<'a>, period: Period, writer: &'a mut Writer<W>) -> Self {
+        Export { shape, period, writer: Mutex::new(Ok(writer)) }
+    }
+
+    pub fn fold(&self) -> ExportFold<'_, 'a, W> {
+        ExportFold { export: self, totals: Totals::default() }
+    }
+
+    /// Fails if any row could not be written.
+    pub fn finish(self) -> io::Result<()> {
+        self.writer.into_inner().unwrap_or_else(PoisonError::into_inner).map(drop)
+    }
+}
+
+/// Writes the receipts of the period, and totals them.
+pub struct ExportFold<'e, 'a, W: Write> {
+    export: &'e Export<'a, W>,
+    totals: Totals,
+}
+
+impl<W: Write> ExportFold<'_, '_, W> {
+    pub fn finish(self) -> Totals {
+        self.totals
+    }
+}
+
+impl<W: Write + Send> Fold for ExportFold<'_, '_, W> {
+    fn add(&mut self, receipt: &Receipt) {
+        if self.export.period.holds(receipt.draft.t0) {
+            self.totals.add(receipt);
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.totals.merge(other.totals);
+    }
+
+    fn in_order(&mut self, receipt: &Receipt) {
+        let Export { shape, period, writer } = self.export;
+        let state = &mut *writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let (Ok(writer), true) = (&mut *state, period.holds(receipt.draft.t0)) else { return };
+        let written = match shape {
+            Shape::Receipts => receipts::write(receipt, writer),
+            Shape::Focus { issuer } => focus::write(receipt, issuer, writer),
+        };
+        if let Err(error) = written {
+            *state = Err(error);
+        }
+    }
+}
+
+/// A receipt leaves the standard tier out, and in a table that would read as unknown.
+fn tier<'a>(call: &'a Call) -> Option<&'a str> {
+    call.tier.as_deref().or((call.delivery != Delivery::Refused).then_some("standard"))
+}
+
+/// A JSON object, in the order given.
+fn object<'n, V: Into<serde_json::Value>>(
+    members: impl Iterator<Item = (&'n str, V)>,
+) -> Cell<'static> {
+    members.collect::<serde_json::Value>().to_string().into()
+}
