@@ -4,6 +4,7 @@ mod calls;
 mod card;
 mod completions;
 mod demo;
+mod export;
 mod keygen;
 mod models;
 mod price;
@@ -34,6 +35,8 @@ pub enum Command {
     Reconcile(reconcile::Args),
     /// Write one HTML page: what was proved, the verdict, the spend and the lines
     Report(report::Args),
+    /// Write receipts, or reconciled lines, as Parquet, CSV or FOCUS
+    Export(export::Args),
     /// Show the rate card's endpoints, and which prices are stale
     Models(models::Args),
     /// Price one saved response
@@ -63,6 +66,7 @@ impl Command {
             Command::Report(args) => args.run(),
             Command::Why(args) => args.run(),
             Command::Reconcile(args) => args.run(),
+            Command::Export(args) => args.run(),
             Command::Models(args) => args.run(),
             Command::Price(args) => args.run(),
             Command::Reprice(args) => args.run(),

@@ -11,6 +11,7 @@ mod card_transcripts;
 mod conformance;
 mod contracts;
 mod corpus;
+mod export;
 mod findings;
 mod forge;
 mod keys;

@@ -41,7 +41,7 @@ fn the_page_holds_what_a_workpaper_needs_and_its_command_makes_it_again() {
     std::fs::remove_file(sandbox.path("my report.html")).unwrap();
     sandbox.run(&command).says(1, "Wrote");
     assert!(sandbox.read("my report.html") == page);
-    sandbox.run(&format!("report {DEMO} --out d/bill.csv")).refuses("one of the inputs");
+    sandbox.run(&format!("report {DEMO} --out d/bill.csv")).refuses("is an input");
 }
 
 #[test]

@@ -7,7 +7,8 @@ use prism_report::terminal::{self, Mark, Page};
 use prism_usage::{DailyFold, Dimension, Query, UsageFold};
 
 use crate::cards::CardArgs;
-use crate::failure::{Failure, Outcome};
+use crate::destination::may_replace;
+use crate::failure::Outcome;
 use crate::invoice::{self, InvoiceArgs};
 use crate::output::{self, Output};
 use crate::reading::{FILES_HELP, Trust};
@@ -54,14 +55,8 @@ impl Args {
                     .collect::<Vec<_>>(),
             ),
         ];
-        let same = |path: &PathBuf| {
-            path.canonicalize()
-                .is_ok_and(|path| self.out.canonicalize().is_ok_and(|out| out == path))
-        };
-        if roles.iter().flat_map(|(_, paths)| paths).any(same) {
-            return Err(Failure::new(format!("{} is one of the inputs", self.out.display()))
-                .hint("name another --out"));
-        }
+        let paths: Vec<_> = roles.iter().flat_map(|(_, paths)| paths.clone()).collect();
+        may_replace(&self.out, &reading, &paths)?;
 
         let query = Query { receipts, by: vec![Dimension::Model] };
         let new = || {

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use prism_bill::{Mapping, Options};
+use prism_bill::{Mapping, Options, Row};
 use prism_ledger::{At, read_text};
 use prism_reconcile::{BillFile, Question};
+use prism_tables::{Parquet, is_parquet};
 
 use crate::failure::{Failure, Outcome};
 
@@ -37,8 +38,12 @@ pub fn under(paths: &[&String]) -> Outcome<Vec<PathBuf>> {
 
 pub fn read<'q>(path: &Path, options: &Options, question: &'q Question) -> Outcome<BillFile<'q>> {
     let mut file = BillFile::new(path.display().to_string(), question);
-    let summary =
-        prism_bill::read(prism_ledger::open(path).at(path)?, options, &mut |_, row| file.add(row));
+    let mut add = |_: &_, row: Row| file.add(row);
+    let summary = match is_parquet(path) {
+        true => Parquet::open(path)
+            .and_then(|mut table| prism_bill::read_table(&mut table, options, &mut add)),
+        false => prism_bill::read(prism_ledger::open(path).at(path)?, options, &mut add),
+    };
     Ok(file.finish(summary.map_err(|why| located(path, why))?)?)
 }
 
