@@ -44,12 +44,51 @@ impl Amount {
     /// Reads `$1,234.50`, `1.234,50 €`, `USD 12`, `(3.10)` and the like.
     pub fn parse(text: &str, mark: Option<Mark>) -> Result<Self, NumberError> {
         let (value, currency) = decimal(text, mark)?;
-        let value = Money::from_decimal(value).ok_or_else(|| NumberError::TooLarge(text.into()))?;
+        let value = money(value).ok_or_else(|| NumberError::TooLarge(text.into()))?;
         Ok(Amount { value, currency })
     }
 }
 
+/// `Money::from_decimal`, without its divisions where there is nothing to round.
+pub(crate) fn money(value: Decimal) -> Option<Money> {
+    match 12_u32.checked_sub(value.scale()) {
+        Some(zeros) => Money::from_units(value.mantissa().checked_mul(10_i128.pow(zeros))?),
+        None => Money::from_decimal(value),
+    }
+}
+
+/// Reads a number, and the currency if the text names one.
 pub fn decimal(text: &str, mark: Option<Mark>) -> Result<(Decimal, Option<Currency>), NumberError> {
+    plain(text, mark).map_or_else(|| typed(text, mark), |value| Ok((value, None)))
+}
+
+/// `-123.456`, as nearly every cell of an export is spelt, without allocating.
+fn plain(text: &str, mark: Option<Mark>) -> Option<Decimal> {
+    const DIGITS_MAX: usize = 18;
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let (whole, mut fraction) = match digits.iter().position(|&byte| byte == b'.') {
+        Some(point) => (&digits[..point], &digits[point + 1..]),
+        None => (digits, &[][..]),
+    };
+    let may_be_thousands = match mark {
+        Some(Mark::Point) => false,
+        Some(Mark::Comma) => whole.len() < digits.len(),
+        None => fraction.len() == 3,
+    };
+    while let (true, [rest @ .., b'0']) = (whole.len() + fraction.len() > DIGITS_MAX, fraction) {
+        fraction = rest;
+    }
+    if may_be_thousands || whole.is_empty() || whole.len() + fraction.len() > DIGITS_MAX {
+        return None;
+    }
+    let units = whole.iter().chain(fraction).try_fold(0_i64, |sum, digit| {
+        digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0'))
+    })?;
+    let units = if digits.len() < text.len() { -units } else { units };
+    Decimal::try_new(units, fraction.len() as u32).ok()
+}
+
+fn typed(text: &str, mark: Option<Mark>) -> Result<(Decimal, Option<Currency>), NumberError> {
     let invalid = || NumberError::Invalid(text.into());
     let is_number = |c: char| c.is_ascii_digit() || c == '.' || c == ',';
     let (start, end) = text.find(is_number).zip(text.rfind(is_number)).ok_or_else(invalid)?;
@@ -143,6 +182,16 @@ mod tests {
             ("123456.003835980000000000000000000000", "123456.00383598"),
         ] {
             assert_eq!(typed(text).as_deref(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_fast_path_agrees_with_the_general_one() {
+        let long = "0.003835980000000000000000000000";
+        for text in ["0", "-7", "1.234", "-0.125", "007.50", "5.", "1.2.3", "-", "1-", long] {
+            for mark in [None, Some(Mark::Point), Some(Mark::Comma)] {
+                assert_eq!(decimal(text, mark), super::typed(text, mark), "{text} {mark:?}");
+            }
         }
     }
 

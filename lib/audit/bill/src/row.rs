@@ -1,11 +1,9 @@
 //! What every layout is read into.
 
-use std::collections::BTreeMap;
-
 use chrono_tz::Tz;
 use prism_receipt::{Currency, Money, Period, Text, Time};
 
-use crate::Mark;
+use crate::{Mapping, Mark};
 
 /// What is true of every file of one sort.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +54,30 @@ pub struct Row<'a> {
     pub identity: u64,
 }
 
+impl Row<'_> {
+    /// A charge for calls of which only the place and the time are known yet.
+    pub(crate) fn new(line: u64, (start, end): (Time, Time)) -> Self {
+        Row {
+            line,
+            provider: None,
+            kind: Kind::Usage,
+            start,
+            end,
+            description: Text::default(),
+            model: Model::Any,
+            meter: None,
+            tier: None,
+            uplifted: false,
+            call: None,
+            scope: Scope::default(),
+            quantity: None,
+            amount: None,
+            currency: None,
+            identity: 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     /// Model calls, or a credit for them if it is negative.
@@ -76,6 +98,13 @@ pub enum Model<'a> {
     /// What is left of a description without the words for meters, tiers and regions. It counts as
     /// a model only if the whole of it is one's name.
     Described(Text<'a>),
+}
+
+impl<'a> Model<'a> {
+    /// What a model column says.
+    pub(crate) fn named(cell: &'a str) -> Self {
+        if cell.is_empty() { Model::Any } else { Model::Named(cell.into()) }
+    }
 }
 
 /// Whose charge it is: each as an id and as a name, empty where the bill has none.
@@ -123,30 +152,6 @@ pub struct Options {
     pub mapping: Mapping,
 }
 
-/// The user's word on a bill's columns and names.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Mapping {
-    /// The header that holds each of Prism's columns.
-    pub columns: BTreeMap<String, String>,
-    /// The model that each of the bill's names or descriptions stands for.
-    pub models: BTreeMap<String, String>,
-    /// The meter that each of the bill's words stands for.
-    pub meters: BTreeMap<String, String>,
-    /// For dates and times that have none.
-    pub time_zone: Option<Tz>,
-}
-
-impl Mapping {
-    pub fn parse(text: &str) -> Result<Self, Error> {
-        toml::from_str(text).map_err(|why| Error {
-            line: None,
-            cause: why.message().into(),
-            hint: None,
-        })
-    }
-}
-
 /// Rows of cells as text, under named columns.
 pub trait Table {
     /// A nested column is named by its path, as `service.description`.
@@ -166,4 +171,22 @@ pub struct Error {
     pub line: Option<u64>,
     pub cause: String,
     pub hint: Option<String>,
+}
+
+impl Error {
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        Error { line: None, cause: cause.into(), hint: None }
+    }
+
+    pub(crate) fn at(self, line: u64) -> Self {
+        Error { line: Some(line), ..self }
+    }
+
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        Error { hint: Some(hint.into()), ..self }
+    }
+
+    pub(crate) fn unreadable(why: impl std::fmt::Display) -> Self {
+        Error::new(format!("it can't be read: {why}"))
+    }
 }

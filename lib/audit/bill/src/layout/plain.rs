@@ -1,0 +1,159 @@
+//! Anyone's table of dates and amounts, with whatever else it says.
+
+use chrono::Datelike;
+use chrono_tz::Tz;
+use prism_meter::METERS;
+use prism_receipt::{Money, Time};
+
+use super::{Format, Spec};
+use crate::date::Grain;
+use crate::table::header::key;
+use crate::unit::Unit;
+use crate::words::{self, Words, mentions, meter_named, tier_named};
+use crate::{Error, Kind, Model, Row, output::Output, table::Cells};
+
+pub static TABLE: Spec = Spec::new(Format::new("plain table", None).in_parts(), COLUMNS, read);
+
+// The first name of each is its key in a mapping.
+columns! {
+    DATE: Date required ["date", "usage date", "day", "start", "start date", "start time", "period start", "from", "timestamp", "time", "datetime", "created at", "month", "period", "billing period"],
+    END: Date ["end", "end date", "end time", "period end", "to", "until"],
+    AMOUNT: Amount required ["amount", "cost", "total", "total cost", "total amount", "line total", "charge", "charged", "billed", "spend", "usd"],
+    MODEL: Name ["model", "model name", "model id"],
+    DESCRIPTION: Name ["description", "line item", "item", "product", "sku", "details"],
+    QUANTITY: Count ["quantity", "qty", "tokens", "total tokens", "token count"],
+    UNIT: Aside ["unit", "units", "quantity unit"],
+    METER: Label ["meter", "token type"],
+    TIER: Label ["tier", "service tier"],
+    CURRENCY: Label ["currency", "currency code", "ccy"],
+    KIND: Label ["kind", "charge type", "charge category", "line type"],
+    TYPE: Label ["type", "category"],
+    CALL: Label ["call", "call id", "request id", "response id", "generation id"],
+    WORKSPACE: Label ["workspace", "workspace id", "workspace name"],
+    PROJECT: Label ["project", "project id", "project name"],
+    KEY: Label ["api_key", "api key id", "api key name", "key"],
+}
+
+fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
+    let (model, description) = (cells.text(MODEL), cells.text(DESCRIPTION));
+    let mut row = cells.row((Time::MIN, Time::MIN));
+    cells.charge(&mut row, AMOUNT, Some(CURRENCY))?;
+    if cells.plan.at[AMOUNT].is_some_and(|at| mentions(&cells.plan.header[at], &["cents"])) {
+        return Err(cells
+            .error(AMOUNT, "is in cents")
+            .hint("give the amounts in whole units of the currency"));
+    }
+    row.description = cells.text(cells.first([DESCRIPTION, MODEL, KIND, TYPE])).into();
+    Words::of(description, cells.names).fill(&mut row);
+    if !model.is_empty() {
+        row.model = Model::named(model);
+    }
+    row.meter = meter(cells)?.or(row.meter);
+    if cells.has(TIER) {
+        row.tier = tier_named(cells.text(TIER)).or(row.tier).or(Some("standard".into()));
+    }
+    row.kind = kind(cells, &row)?;
+    (row.start, row.end) = match out.covers.from.zip(out.covers.to) {
+        // An invoice's tax, fees and credits stand under its dated lines.
+        Some(all)
+            if cells.text(DATE).is_empty()
+                && (row.kind != Kind::Usage || row.amount < Some(Money::ZERO)) =>
+        {
+            out.remark(cells.line, "it has no date, so it spans the rows above it");
+            all
+        }
+        _ => span(cells)?,
+    };
+    row.quantity = quantity(cells, &row, out)?;
+    row.call = Some(cells.text(CALL).into()).filter(|_| !cells.text(CALL).is_empty());
+    row.scope.workspace[1] = cells.text(WORKSPACE).into();
+    row.scope.project[1] = cells.text(PROJECT).into();
+    row.scope.api_key[1] = cells.text(KEY).into();
+    out.push(row)
+}
+
+fn span(cells: &Cells) -> Result<(Time, Time), Error> {
+    let zone =
+        if cells.heading(DATE).is_some_and(|heading| heading.utc) { Tz::UTC } else { cells.zone };
+    let first = cells.day_or_time(DATE)?;
+    if cells.text(END).is_empty() {
+        return Ok(first.span(zone));
+    }
+    let last = cells.day_or_time(END)?;
+    // People write the last day and programs the day after, which is a whole day, week or month on.
+    let days = (last.local.date() - first.local.date()).num_days();
+    let whole = days == 1 || days == 7 || (days > 0 && last.local.day() == first.local.day());
+    let excluded = last.grain == Grain::Day && (whole || (days > 0 && last.offset.is_some()));
+    Ok((first.start(zone), if excluded { last.start(zone) } else { last.span(zone).1 }))
+}
+
+/// A column called "type" may hold meters, kinds or anything else.
+fn meter(cells: &Cells) -> Result<Option<&'static str>, Error> {
+    let cell = cells.text(METER);
+    match meter_named(cell, cells.names) {
+        None if matches!(&*key(cell), "" | "all" | "total" | "tokens")
+            || kind_named(cell).is_some() =>
+        {
+            Ok(meter_named(cells.text(TYPE), cells.names))
+        }
+        None => Err(cells.error(METER, "is not a meter").hint(format!(
+            "pass --map FILE, where FILE has [meters] and under it {cell:?} = one of {}",
+            METERS.join(", ")
+        ))),
+        meter => Ok(meter),
+    }
+}
+
+fn kind_named(cell: &str) -> Option<Kind> {
+    match &*key(cell) {
+        "usage" | "credit" | "discount" | "refund" | "adjustment" => Some(Kind::Usage),
+        "other" | "otherservice" => Some(Kind::OtherService),
+        _ => Some(words::kind(cell)).filter(|kind| *kind != Kind::Usage),
+    }
+}
+
+fn kind(cells: &Cells, row: &Row) -> Result<Kind, Error> {
+    if !cells.text(KIND).is_empty() {
+        let unknown = || {
+            cells
+                .error(KIND, "is not a kind of charge")
+                .hint("write usage, credit, fee, tax or other")
+        };
+        return kind_named(cells.text(KIND)).ok_or_else(unknown);
+    }
+    let stated = [TYPE, METER].into_iter().find_map(|column| kind_named(cells.text(column)));
+    let name = cells.text(cells.first([MODEL, DESCRIPTION]));
+    // `support-bot-7b` is a model, and "Support" is not.
+    let is_an_id = !name.contains(' ') && name.contains(['-', '/', ':']);
+    let for_calls = row.meter.is_some() || is_an_id || cells.names.model(name).is_some();
+    let stated = stated.filter(|kind| *kind != Kind::OtherService);
+    Ok(stated.unwrap_or(if for_calls { Kind::Usage } else { words::kind(name) }))
+}
+
+fn quantity(cells: &Cells, row: &Row, out: &mut Output) -> Result<Option<u128>, Error> {
+    let value = cells.number(QUANTITY)?;
+    if value.is_none() || row.kind != Kind::Usage || row.amount < Some(Money::ZERO) {
+        return Ok(None);
+    }
+    let header = cells.plan.at[QUANTITY].map_or("", |at| &cells.plan.header[at]);
+    // "API usage, 1" counts no tokens, and "per 1M tokens" leaves open what was counted.
+    let of_tokens =
+        row.meter.is_some() || matches!(row.model, Model::Named(_)) || mentions(header, &["token"]);
+    let scaled = mentions(cells.text(DESCRIPTION), &["1k", "1m", "million", "thousand", "mtok"]);
+    let unit = match (cells.text(UNIT), cells.heading(QUANTITY).and_then(|heading| heading.unit)) {
+        ("", None) => {
+            Some(Unit::of(row.meter)).filter(|_| of_tokens && !scaled && !cells.spelling.fractional)
+        }
+        ("", unit) => unit,
+        (unit, _) => Unit::parse(unit),
+    };
+    let unit = unit.map(|unit| if of_tokens { unit.counting(row.meter) } else { unit });
+    let quantity = out.quantity(value, unit, row.meter);
+    if quantity.is_none() {
+        out.remark(
+            cells.line,
+            "the quantity is not used, since no unit such as \"1M tokens\" says what it counts",
+        );
+    }
+    Ok(quantity)
+}

@@ -1,0 +1,122 @@
+//! CSV, with commas, semicolons, tabs or bars.
+
+use std::io::{self, Read};
+
+use csv::{ByteRecord, StringRecord};
+
+use crate::limits::{HEADER_ROWS_MAX, RECORD_BYTES_MAX};
+use crate::output::Job;
+use crate::table::{Origin, Plan, Reader, header};
+use crate::{Error, Summary};
+
+const BUFFER_BYTES: usize = 64 << 10;
+const QUOTE_HINT: &str = "look for a quote that is opened and not closed";
+
+/// Put after the file. It comes back as an empty row unless a quote was left open, which the
+/// parser would otherwise let swallow the remaining rows.
+const END: &[u8] = b"\n\x04\n";
+
+pub fn read(head: &[u8], whole: &mut dyn Read, job: Job) -> Result<Summary, Error> {
+    let mapping = &job.options.mapping;
+    let mut tried = Vec::new();
+    for separator in *b",;\t|" {
+        let (mut records, mut above) = (Records::new(head, separator), Vec::new());
+        while let (true, Ok(Some((line, record)))) = (above.len() < HEADER_ROWS_MAX, records.next())
+        {
+            let cells: Vec<_> = record.iter().map(String::from).collect();
+            if let Some(plan) = Plan::find(&cells, mapping).map_err(|error| error.at(line))? {
+                let origin = if separator == b',' { Origin::Commas } else { Origin::Delimited };
+                let mut reader = Reader::new(plan, origin, job);
+                super::note_title(&above, &mut reader.out);
+                let mut records = Records::new(whole, separator);
+                while let Some((at, record)) = records.next()? {
+                    if at > line {
+                        reader.push(at, record)?;
+                    }
+                }
+                return reader.finish();
+            }
+            above.push((line, cells));
+        }
+        tried.push(super::likeliest(above.into_iter().map(|(_, cells)| cells)));
+    }
+    Err(header::unrecognised(&super::likeliest(tried.into_iter()), mapping))
+}
+
+/// Makes every line end one `\n`, so that lines are counted rightly, and bounds a record.
+struct Lines<R> {
+    file: R,
+    after_return: bool,
+    record_bytes: usize,
+}
+
+impl<R: Read> Read for Lines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.record_bytes > RECORD_BYTES_MAX {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        loop {
+            let read = self.file.read(buffer)?;
+            self.record_bytes += read;
+            if read == 0 || !(self.after_return || buffer[..read].contains(&b'\r')) {
+                return Ok(read);
+            }
+            let mut kept = 0;
+            for at in 0..read {
+                let byte = buffer[at];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(!(self.after_return && byte == b'\n'));
+                self.after_return = byte == b'\r';
+            }
+            if kept > 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}
+
+struct Records<R> {
+    csv: csv::Reader<Lines<io::Chain<R, &'static [u8]>>>,
+    record: Option<StringRecord>,
+}
+
+impl<R: Read> Records<R> {
+    fn new(file: R, separator: u8) -> Self {
+        let csv = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .buffer_capacity(BUFFER_BYTES)
+            .from_reader(Lines { file: file.chain(END), after_return: false, record_bytes: 0 });
+        Records { csv, record: None }
+    }
+
+    /// The next record, and the line that it starts on.
+    fn next(&mut self) -> Result<Option<(u64, &StringRecord)>, Error> {
+        let mut record =
+            self.record.take().map_or_else(ByteRecord::new, StringRecord::into_byte_record);
+        let from = self.csv.position().line();
+        self.csv.get_mut().record_bytes = 0;
+        match self.csv.read_byte_record(&mut record) {
+            Ok(true) => {}
+            Ok(false) => return Ok(None),
+            Err(_) if self.csv.get_ref().record_bytes > RECORD_BYTES_MAX => {
+                let cause = format!("the row is longer than {} MiB", RECORD_BYTES_MAX >> 20);
+                return Err(Error::new(cause).at(from).hint(QUOTE_HINT));
+            }
+            Err(why) => return Err(Error::unreadable(why).at(from)),
+        }
+        let bytes = record.as_slice();
+        if bytes.ends_with(END) {
+            return Err(Error::new("the file ends inside a quoted cell").at(from).hint(QUOTE_HINT));
+        }
+        // The parser passes over empty lines, so the start is counted back from the end.
+        let last = self.csv.position().line() - 1;
+        let inside =
+            if last > from { bytes.iter().filter(|byte| **byte == b'\n').count() } else { 0 };
+        Ok(Some((
+            last - inside as u64,
+            self.record.insert(StringRecord::from_byte_record_lossy(record)),
+        )))
+    }
+}

@@ -1,0 +1,124 @@
+//! The one sheet of an xlsx workbook that is a bill.
+
+use std::io::{Cursor, Read};
+
+use calamine::{DataRef, Reader as _, Xlsx};
+
+use crate::limits::{COLUMNS_MAX, HEADER_ROWS_MAX, XLSX_BYTES_MAX};
+use crate::output::Job;
+use crate::table::{Origin, Plan, Reader, header};
+use crate::{Error, Summary};
+
+type Book = Xlsx<Cursor<Vec<u8>>>;
+
+pub fn read(file: &mut dyn Read, job: Job) -> Result<Summary, Error> {
+    let bytes = super::hold(file, XLSX_BYTES_MAX, "save it as CSV, which has no limit")?;
+    let book = Book::new(Cursor::new(bytes)).ok().filter(|book| !book.sheet_names().is_empty());
+    let mut book = book.ok_or_else(|| {
+        Error::new("it is a zip archive, and no xlsx workbook that can be read")
+            .hint("unpack it and pass the bill inside, or save the spreadsheet as xlsx or CSV")
+    })?;
+    let (mut found, mut others, mut tried) = (None::<(String, _, _)>, Vec::new(), Vec::new());
+    let sheets =
+        book.sheets_metadata().iter().filter(|it| it.typ == calamine::SheetType::WorkSheet);
+    for name in sheets.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
+        let (mut above, mut plan) = (Vec::new(), None);
+        rows(&mut book, &name, &mut |line, cells| {
+            plan = Plan::find(&cells, &job.options.mapping)
+                .map_err(|error| error.at(line))?
+                .map(|plan| (line, plan));
+            above.extend(plan.is_none().then_some((line, cells)));
+            Ok(plan.is_none() && above.len() < HEADER_ROWS_MAX)
+        })?;
+        match (plan, &found) {
+            (Some(_), Some((first, ..))) => {
+                return Err(Error::new(format!(
+                    "the sheets {first:?} and {name:?} could each be the bill"
+                ))
+                .hint("save each sheet that you mean as a file of its own"));
+            }
+            (Some(plan), None) => found = Some((name, above, plan)),
+            (None, _) if above.is_empty() => {}
+            (None, _) => {
+                others.push(name);
+                tried =
+                    super::likeliest([tried].into_iter().chain(above.into_iter().map(|row| row.1)));
+            }
+        }
+    }
+    let (name, above, (header_line, plan)) =
+        found.ok_or_else(|| header::unrecognised(&tried, &job.options.mapping))?;
+    let mut reader = Reader::new(plan, Origin::Workbook, job);
+    if !others.is_empty() {
+        reader.out.note(format!("The sheet {name:?} was read, and not {}.", header::list(&others)));
+    }
+    super::note_title(&above, &mut reader.out);
+    rows(&mut book, &name, &mut |line, cells| {
+        if line > header_line {
+            reader.push(line, &cells)?;
+        }
+        Ok(true)
+    })?;
+    reader.finish()
+}
+
+/// Gives `row` each row that has a value, while it asks for more. Cells are read one by one, since
+/// a whole range takes memory for every empty cell up to the furthest.
+fn rows(
+    book: &mut Book,
+    sheet: &str,
+    row: &mut dyn FnMut(u64, Vec<String>) -> Result<bool, Error>,
+) -> Result<(), Error> {
+    let mut reader = book.worksheet_cells_reader(sheet).map_err(Error::unreadable)?;
+    let (mut line, mut cells) = (0, Vec::new());
+    while let Some(cell) = reader.next_cell().map_err(Error::unreadable)? {
+        let (text, (down, across)) = (text(cell.get_value()), cell.get_position());
+        if text.is_empty() {
+            continue;
+        }
+        if line != u64::from(down) + 1
+            && !cells.is_empty()
+            && !row(line, std::mem::take(&mut cells))?
+        {
+            return Ok(());
+        }
+        line = u64::from(down) + 1;
+        let across = across as usize;
+        if across >= COLUMNS_MAX {
+            return Err(Error::new(format!("it has more than {COLUMNS_MAX} columns")).at(line));
+        }
+        cells.resize(cells.len().max(across + 1), String::new());
+        cells[across] = text;
+    }
+    if !cells.is_empty() {
+        row(line, cells)?;
+    }
+    Ok(())
+}
+
+fn text(value: &DataRef) -> String {
+    match value {
+        DataRef::Empty => String::new(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            text.clone()
+        }
+        DataRef::SharedString(text) => (*text).into(),
+        DataRef::Bool(value) => value.to_string(),
+        DataRef::Int(value) => value.to_string(),
+        DataRef::Error(error) => error.to_string(),
+        DataRef::Float(value) => {
+            // A fourth place keeps 1.234 from being taken for thousands.
+            let text = value.to_string();
+            if text.split_once('.').is_some_and(|(_, places)| places.len() == 3) {
+                text + "0"
+            } else {
+                text
+            }
+        }
+        DataRef::DateTime(time) => {
+            // Far beyond any bill's date, the conversion overflows.
+            let time = Some(time).filter(|time| (0.0..1e6).contains(&time.as_f64()));
+            time.and_then(|time| time.as_datetime()).map_or("#DATE".into(), |time| time.to_string())
+        }
+    }
+}

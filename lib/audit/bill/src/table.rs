@@ -1,0 +1,168 @@
+//! The layer that every layout shares: from records of text to the rows that are charges.
+
+mod cells;
+pub mod header;
+mod spelling;
+mod totals;
+
+use csv::StringRecord;
+
+pub use cells::Cells;
+pub use header::Plan;
+pub use spelling::Origin;
+
+use crate::layout::Role;
+use crate::limits::LOOKAHEAD_BYTES_MAX;
+use crate::output::{Job, Output};
+use crate::{Error, Summary};
+use header::key;
+use spelling::{Evidence, Spelling};
+use totals::Totals;
+
+/// One row, as its source has it.
+pub trait Record {
+    fn width(&self) -> usize;
+    /// Empty past the end.
+    fn cell(&self, at: usize) -> &str;
+}
+
+impl Record for StringRecord {
+    fn width(&self) -> usize {
+        self.len()
+    }
+
+    fn cell(&self, at: usize) -> &str {
+        self.get(at).unwrap_or_default()
+    }
+}
+
+impl Record for Vec<String> {
+    fn width(&self) -> usize {
+        self.len()
+    }
+
+    fn cell(&self, at: usize) -> &str {
+        self.get(at).map_or("", String::as_str)
+    }
+}
+
+/// Takes the records under a header. The first are held until the file's spelling is settled.
+pub struct Reader<'j> {
+    pub out: Output<'j>,
+    plan: Plan,
+    origin: Origin,
+    evidence: Evidence,
+    held: Vec<(u64, StringRecord)>,
+    held_bytes: usize,
+    spelling: Option<Spelling>,
+    totals: Totals,
+}
+
+impl<'j> Reader<'j> {
+    pub fn new(plan: Plan, origin: Origin, job: Job<'j>) -> Self {
+        Reader {
+            out: Output::new(&plan.spec.format, job),
+            evidence: Evidence::new(&plan),
+            plan,
+            origin,
+            held: Vec::new(),
+            held_bytes: 0,
+            spelling: None,
+            totals: Totals::default(),
+        }
+    }
+
+    pub fn push(&mut self, line: u64, record: &dyn Record) -> Result<(), Error> {
+        if self.spelling.is_some() {
+            return self.read(line, record);
+        }
+        self.evidence.add(&self.plan, record);
+        let bytes = (0..record.width()).map(|at| record.cell(at).len()).sum();
+        let mut copy = StringRecord::with_capacity(bytes, record.width());
+        copy.extend((0..record.width()).map(|at| record.cell(at)));
+        // A record also has an offset for each cell, and three allocations.
+        self.held_bytes += bytes + 8 * record.width() + 160;
+        self.held.push((line, copy));
+        if self.held_bytes > LOOKAHEAD_BYTES_MAX { self.settle() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Result<Summary, Error> {
+        if self.spelling.is_none() {
+            self.settle()?;
+        }
+        self.totals.finish(&mut self.out)?;
+        Ok(self.out.finish())
+    }
+
+    fn settle(&mut self) -> Result<(), Error> {
+        self.spelling = Some(self.evidence.settle(self.plan.spec, self.origin, &mut self.out));
+        std::mem::take(&mut self.held)
+            .iter()
+            .try_for_each(|(line, record)| self.read(*line, record))
+    }
+
+    fn read(&mut self, line: u64, record: &dyn Record) -> Result<(), Error> {
+        let Some(spelling) = &self.spelling else { return Ok(()) };
+        let (plan, out) = (&self.plan, &mut self.out);
+        let cells =
+            Cells { line, record, plan, spelling, names: out.job.names, zone: out.layout.zone };
+        let dated = cells.of(Role::Date).any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
+        if !dated && self.origin != Origin::Typed {
+            let filled: Vec<_> =
+                (0..record.width()).map(|at| cells::clean(record.cell(at))).collect();
+            let mut texts = filled.iter().filter(|cell| cell.contains(char::is_alphanumeric));
+            match (texts.next(), texts.next()) {
+                (None, _) => return Ok(()),
+                (Some(text), None) if is_prose(text) => {
+                    out.remark(line, "a line of text, not a charge");
+                    return Ok(());
+                }
+                _ if plan
+                    .header
+                    .iter()
+                    .enumerate()
+                    .all(|(at, name)| key(name) == key(record.cell(at))) =>
+                {
+                    out.remark(line, "the header again, not a charge");
+                    return Ok(());
+                }
+                _ => {}
+            }
+            let undated =
+                cells.of(Role::Date).all(|cell| cell.is_empty() || totals::is_label(cell));
+            let unnamed = cells.of(Role::Label).all(str::is_empty);
+            if undated && (unnamed || filled.iter().any(|cell| totals::is_label(cell))) {
+                return self.totals.check(&cells, out);
+            }
+        }
+        if cells.only_name().is_some_and(totals::is_bare_label) {
+            return self.totals.check(&cells, out);
+        }
+        if matches!(self.origin, Origin::Commas | Origin::Delimited) {
+            check_width(plan, record).map_err(|error| error.at(line))?;
+        }
+        (plan.spec.read)(&cells, out)?;
+        if self.origin != Origin::Typed {
+            self.totals.add(&cells);
+        }
+        Ok(())
+    }
+}
+
+/// A footer or a comment, and not the first cell of a row that was cut short.
+fn is_prose(text: &str) -> bool {
+    let has_words = text.starts_with(char::is_alphabetic) && text.contains(' ');
+    text.starts_with('#') || (has_words && crate::date::Stamp::parse(text, true).is_none())
+}
+
+fn check_width(plan: &Plan, record: &dyn Record) -> Result<(), Error> {
+    let (width, expected) = (record.width(), plan.header.len());
+    let hint = if (expected..width).any(|at| !record.cell(at).trim().is_empty()) {
+        "put quotes round a cell that holds the separator, such as a number with a comma"
+    } else if width < plan.width_min {
+        "if the file was cut short, download it again"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(format!("the row has {width} cells, and the header has {expected}")).hint(hint))
+}
