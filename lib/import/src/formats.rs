@@ -1,0 +1,7 @@
+//! One module for each tool whose logs are read.
+
+pub mod codex;
+pub mod litellm;
+pub mod opencode;
+pub mod openrouter;
+pub mod otel;
