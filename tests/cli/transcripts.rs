@@ -41,8 +41,7 @@ fn reports_read_as_they_did() {
 fn the_readmes_first_command_runs() {
     let readme =
         std::fs::read_to_string(repository().join("README.md")).unwrap().replace("\\\n", " ");
-    let words =
-        readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let words = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
     Ran::from(Sandbox::new().prism(words).current_dir(repository()).output().unwrap())
         .says(1, "Overbilled by");
 }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet, quality::FixedState};
 use prism_bill::{Kind, Model, Row, Scope, Summary};
-use prism_receipt::{Currency, Money, Text, Time};
+use prism_receipt::{Currency, Money, Period, Text, Time};
 use prism_usage::Selection;
 
 use crate::{Error, Question};
@@ -68,6 +68,8 @@ pub struct BillFile<'q> {
     other_rows: usize,
     pub(crate) scopes: HashSet<u64>,
     pub(crate) scope_names: BTreeSet<String>,
+    /// The times that later files have restated.
+    pub(crate) replaced: Vec<Period>,
     cut: Option<(u64, Time, Time)>,
     pub(crate) summary: Option<Summary>,
 }
@@ -84,6 +86,7 @@ impl<'q> BillFile<'q> {
             other_rows: 0,
             scopes,
             scope_names,
+            replaced: Vec::new(),
             cut: None,
             summary: None,
         }
@@ -151,7 +154,7 @@ impl<'q> BillFile<'q> {
         item.rows += 1;
         item.amount += amount;
         item.quantity = item.quantity.zip(row.quantity).map(|(sum, more)| sum.saturating_add(more));
-        if is_repeat {
+        if is_repeat || (item.rows > 1 && item.key.call.is_some()) {
             item.repeated = (
                 item.repeated.0 + amount,
                 item.repeated.1.saturating_add(row.quantity.unwrap_or(0)),

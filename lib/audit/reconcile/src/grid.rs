@@ -115,7 +115,8 @@ impl<'a> Grid<'a> {
         let mut unmapped = BTreeMap::<_, Unmapped>::new();
         for (item, model) in items {
             let span = grid.days.around(item.key.start, item.key.end);
-            let series = series_of(item, model.unwrap_or_default());
+            let mut series = series_of(item, model.unwrap_or_default());
+            series.meter = series.meter.filter(|_| item.key.call.is_none());
             let next = grid.cells.len();
             let at = match (&item.key.call, model) {
                 (Some(call), _) => *grid.by_call.entry(call_key(call)).or_insert(next),

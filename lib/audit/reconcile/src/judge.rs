@@ -55,7 +55,8 @@ pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> 
 
     // Two equal rows may be two equal charges. They are a repeat if the receipts show only one.
     let (repeated, repeated_quantity) = repeats(cell);
-    if repeated > Money::ZERO && !agrees(rest) && rest - repeated >= below {
+    let by_call = cell.items.iter().any(|item| item.key.call.is_some());
+    if repeated > Money::ZERO && !agrees(rest) && (by_call || rest - repeated >= below) {
         parts.push((Cause::Duplicate, repeated));
         rest -= repeated;
         billed = billed.map(|billed| {
@@ -79,10 +80,8 @@ pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> 
     let cancels = cell.series.meter.is_some()
         && owed.timing.0.is_zero()
         && extra.is_some_and(|extra| extra != 0);
-    let is_refused = owed.refused.0 > 0 && {
-        let by_call = owed.calls == 0 && cell.items.iter().any(|item| item.key.call.is_some());
-        by_call || (owed.refused.1 > 0 && extra == Some(owed.refused.1 as i128))
-    };
+    let as_refused = owed.refused.1 > 0 && extra == Some(owed.refused.1 as i128);
+    let is_refused = as_refused || (by_call && owed.refused.0 > 0 && owed.calls == 0);
     let whole = match () {
         () if agrees(rest) && !(cancels && owed.rates.is_some() && owed.unpriced.0 == 0) => {
             Some(Cause::Rounding)

@@ -38,10 +38,12 @@ pub(crate) fn supersede(earlier: &mut BillFile, later: &BillFile) -> Vec<Restate
         None => providers.contains(&item.key.provider) && new.covers.holds(item.key.start),
     };
     let replaced: Vec<_> = earlier.items.extract_if(.., is_replaced).collect();
+    let stood = |at| old.covers.holds(at) && !earlier.replaced.iter().any(|it| it.holds(at));
     let were: BTreeSet<_> = replaced.iter().filter_map(|it| it.key.call.as_ref()).collect();
-    let again = later.items.iter().filter(|it| {
-        it.key.call.as_ref().map_or(old.covers.holds(it.key.start), |call| were.contains(call))
-    });
+    let again = later
+        .items
+        .iter()
+        .filter(|it| it.key.call.as_ref().map_or(stood(it.key.start), |call| were.contains(call)));
 
     let mut amounts = BTreeMap::<_, [Money; 2]>::new();
     for (side, item) in replaced.iter().map(|item| (0, item)).chain(again.map(|item| (1, item))) {
@@ -51,6 +53,7 @@ pub(crate) fn supersede(earlier: &mut BillFile, later: &BillFile) -> Vec<Restate
                 item.amount;
         }
     }
+    earlier.replaced.push(new.covers);
     let changed = amounts.into_iter().filter(|(_, [was, now])| was != now);
     let restated =
         |((from, name, provider), [was, now]): ((_, &prism_receipt::Text, _), [_; 2])| Restated {
