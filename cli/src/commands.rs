@@ -5,6 +5,7 @@ mod card;
 mod completions;
 mod demo;
 mod export;
+mod import;
 mod keygen;
 mod models;
 mod price;
@@ -37,6 +38,8 @@ pub enum Command {
     Report(report::Args),
     /// Write receipts, or reconciled lines, as Parquet, CSV or FOCUS
     Export(export::Args),
+    /// Turn agents' and proxies' logs into receipts
+    Import(import::Args),
     /// Show the rate card's endpoints, and which prices are stale
     Models(models::Args),
     /// Price one saved response
@@ -67,6 +70,7 @@ impl Command {
             Command::Why(args) => args.run(),
             Command::Reconcile(args) => args.run(),
             Command::Export(args) => args.run(),
+            Command::Import(args) => args.run(),
             Command::Models(args) => args.run(),
             Command::Price(args) => args.run(),
             Command::Reprice(args) => args.run(),

@@ -33,7 +33,7 @@ struct Prism {
 
 const AFTER_HELP: &str = "\
 Exit status: 0 everything asked for holds; 1 a check failed; 2 could not run; 3 inconclusive.
-New here? Run `prism demo`.";
+New here? Run `prism demo`, or `prism import` and then `prism usage`.";
 
 fn main() -> ExitCode {
     let Prism { command, color } = Prism::parse();

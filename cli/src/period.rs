@@ -1,6 +1,7 @@
 //! `--from` and `--to`.
 
-use chrono::{DateTime, Months, NaiveDate, NaiveDateTime};
+use chrono::{DateTime, Months, NaiveDate, NaiveDateTime, TimeZone};
+use chrono_tz::Tz;
 use prism_receipt::{Period, Time};
 
 use crate::failure::{Failure, Outcome};
@@ -8,12 +9,15 @@ use crate::failure::{Failure, Outcome};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Which receipts")]
 pub struct PeriodArgs {
-    /// Start here: a month (2026-09), a day (2026-09-01) or a time, in UTC
+    /// Start here: a month (2026-09), a day (2026-09-01) or a time
     #[arg(long, value_name = "WHEN", value_parser = span)]
     from: Option<Span>,
     /// End after this month or day, or just before this time
     #[arg(long, value_name = "WHEN", value_parser = span)]
     to: Option<Span>,
+    /// The zone in which days start, such as Europe/Berlin
+    #[arg(long, alias = "tz", value_name = "ZONE", default_value = "UTC", value_parser = zone)]
+    pub timezone: Tz,
 }
 
 /// A month or a day, or an instant as a span of no length.
@@ -21,23 +25,36 @@ pub struct PeriodArgs {
 pub struct Span {
     pub start: Time,
     pub end: Time,
+    /// It names its own offset, so no zone moves it.
+    fixed: bool,
 }
 
 impl PeriodArgs {
     pub fn period(&self) -> Outcome<Period> {
-        let (from, to) = (self.from.map(|span| span.start), self.to.map(|span| span.end));
+        let (from, to) = (self.from.map(|span| self.zoned(span, span.start)), self.to.map(|span| self.zoned(span, span.end)));
         if from.zip(to).is_some_and(|(from, to)| from >= to) {
             return Err(Failure::new("the period is empty: --to is not after --from"));
         }
         Ok(Period { from, to })
     }
+
+    fn zoned(&self, span: Span, clock: Time) -> Time {
+        // An hour that summer time skips stands for the one after it.
+        let at = |ms| self.timezone.from_local_datetime(&clock.plus_ms(ms).utc().naive_utc()).earliest();
+        at(0).or_else(|| at(3_600_000)).filter(|_| !span.fixed).map_or(clock, |at| at.to_utc().into())
+    }
+}
+
+fn zone(name: &str) -> Result<Tz, &'static str> {
+    let found = chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
+    found.ok_or("name it as in Europe/Berlin or America/New_York")
 }
 
 pub fn span(text: &str) -> Result<Span, &'static str> {
     // Only the year may lead: 01/02/26 is three different days in three countries.
     let text = text.trim().replace('/', "-").to_uppercase().replacen(' ', "T", 1);
     let days = |first: NaiveDate, next: Option<NaiveDate>| {
-        Some(Span { start: Time::start_of(first), end: Time::start_of(next?) })
+        Some(Span { start: Time::start_of(first), end: Time::start_of(next?), fixed: false })
     };
     let parse = || {
         (text.find('-') == Some(4)).then_some(())?;
@@ -51,7 +68,7 @@ pub fn span(text: &str) -> Result<Span, &'static str> {
         let zoned = DateTime::parse_from_rfc3339(&text).ok().map(|time| time.naive_utc());
         let instant =
             zoned.or_else(|| ["%FT%T%.f", "%FT%R"].into_iter().find_map(naive))?.and_utc().into();
-        Some(Span { start: instant, end: instant })
+        Some(Span { start: instant, end: instant, fixed: zoned.is_some() || text.ends_with('Z') })
     };
     parse().ok_or("write the year first, as in 2026-09, 2026-09-30 or 2026-09-30T18:00:00Z")
 }

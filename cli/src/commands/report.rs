@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use prism_reconcile::reconcile_calls;
 use prism_report::html::{self, Input, Workpaper};
 use prism_report::terminal::{self, Mark, Page};
-use prism_usage::{DailyFold, Dimension, Query, UsageFold};
+use prism_usage::{Dimension, Query, UsageFold};
 
 use crate::cards::CardArgs;
 use crate::destination::may_replace;
@@ -61,11 +61,11 @@ impl Args {
         let query = Query { receipts, by: vec![Dimension::Model] };
         let new = || {
             (
-                (UsageFold::new(&query), DailyFold::new(&query.receipts)),
+                UsageFold::new(&query),
                 opened.as_ref().map(|it| it.calls()),
             )
         };
-        let (proof, ((usage, daily), calls)) = reading.fold(new)?.into_parts();
+        let (proof, (usage, calls)) = reading.fold(new)?.into_parts();
         let judged = calls
             .zip(opened.as_ref())
             .map(|(calls, it)| reconcile_calls(&proof, calls, &it.invoice, it.card()));
@@ -79,7 +79,6 @@ impl Args {
             card: opened.as_ref().and_then(|it| it.card()).map(|card| card.digest()),
             reconciliation: outcome.as_ref(),
             usage: &usage.finish(),
-            daily: &daily.daily,
             proof: &proof,
         };
         let page = html::render(&paper);

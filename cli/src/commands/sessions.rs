@@ -52,7 +52,7 @@ impl Args {
                 .hint("put -f before it"));
         }
         let new =
-            || ListingFold::new(|it| receipts.holds(it) && Dimension::Session.key(it) == *session);
+            || ListingFold::new(|it| receipts.holds(it) && Dimension::Session.key(it, &receipts) == *session);
         let (proof, fold) = reading.fold(new)?.into_parts();
         let (listing, proof) = (&fold.finish(), &proof);
         let render = || terminal::session(session, listing, proof, &reading.rerun);

@@ -13,7 +13,7 @@ use crate::selection::SelectionArgs;
 pub struct Args {
     #[arg(value_name = "FILE", help = FILES_HELP)]
     files: Vec<PathBuf>,
-    /// Group by org, model, endpoint, provider, day, month, session, source or tag:NAME
+    /// Group by org, model, endpoint, provider, day, week, month, session, project, source or tag:NAME
     #[arg(long, value_name = "WHAT", value_delimiter = ',', default_value = "org,model,endpoint")]
     by: Vec<Dimension>,
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! One module for each tool whose logs are read.
 
+pub mod claude_code;
 pub mod codex;
 pub mod litellm;
 pub mod opencode;

@@ -14,7 +14,10 @@ use crate::{Appended, At, Error, Sealer, Tip, now, read_public_keys};
 
 pub(crate) struct ChainFile {
     path: PathBuf,
+    /// How its name starts. A chain that was made again, or is outside the home, has more.
+    stem: String,
     name: String,
+    is_outside: bool,
     org: String,
     /// The file's length and tip after this process last wrote to it.
     known: Option<(u64, Tip)>,
@@ -27,8 +30,8 @@ pub(crate) struct Keys {
 }
 
 impl ChainFile {
-    pub fn new(path: PathBuf, name: String, org: String) -> Self {
-        ChainFile { path, name, org, known: None }
+    pub fn new(path: PathBuf, stem: String, org: String, is_outside: bool) -> Self {
+        ChainFile { path, name: stem.clone(), stem, is_outside, org, known: None }
     }
 
     /// Appends the drafts that would verify, with one write and one sync, or appends none.
@@ -75,7 +78,7 @@ impl ChainFile {
         let damaged = |why| Err(Error::Damaged { path: path.clone(), why });
         let tail = Tail::read(path, file, &Keyring::new(read_public_keys(keys)?))?;
         let tip = tail.last.as_ref().map(|last| last.tip);
-        if let Some(last) = tail.last.as_ref().filter(|l| l.chain != self.name || l.org != self.org)
+        if let Some(last) = tail.last.as_ref().filter(|l| !l.chain.starts_with(&self.stem) || l.org != self.org)
         {
             return damaged(format!("it holds the chain {} of {:?}", last.chain, last.org));
         }
@@ -86,6 +89,11 @@ impl ChainFile {
             }
         }
         tail.mend(path, file)?;
+        self.name = match tail.last {
+            Some(last) => last.chain,
+            None if self.is_outside => format!("{}-{:08x}", self.stem, u32::from_le_bytes(random().at(path)?)),
+            None => self.stem.clone(),
+        };
         Ok(tip)
     }
 }

@@ -1,7 +1,7 @@
 //! Turns paths into UTF-8 text: folders, standard input, compression and byte-order marks.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -72,6 +72,23 @@ impl Source {
 /// The text at `path`, as UTF-8.
 pub fn open(path: &Path) -> io::Result<Reader> {
     decoded(raw(path)?)
+}
+
+/// The file's length, and its text from `offset` on. Only a plain file has text past offset 0.
+pub fn open_from(path: &Path, offset: u64) -> io::Result<(u64, Reader)> {
+    if !path.is_file() {
+        return Ok((0, open(path)?));
+    }
+    let mut file = File::open(path)?;
+    let length = lock::settled_length(path, &file)?;
+    file.seek(SeekFrom::Start(offset))?;
+    Ok((length, decoded(file.take(length.saturating_sub(offset)))?))
+}
+
+/// Whether a file of JSON Lines is its own text: not compressed, and with no byte-order mark.
+pub fn is_plain(path: &Path) -> io::Result<bool> {
+    let mut first = [b'{'];
+    File::open(path)?.read(&mut first).map(|_| first == *b"{")
 }
 
 /// All the text at `path`, if it is within a limit.

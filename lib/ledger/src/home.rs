@@ -1,10 +1,12 @@
 //! The folder that holds Prism's state.
 
-use std::io::{ErrorKind::AlreadyExists, Write};
-use std::path::PathBuf;
+use std::io::ErrorKind::AlreadyExists;
+use std::path::{Path, PathBuf};
 
 use prism_receipt::{Hash, PublicKey, SecretKey};
 
+use crate::durable::create_folder;
+use crate::lock::Lock;
 use crate::keys::{public_path, publish, random};
 use crate::{
     At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text, replace,
@@ -24,14 +26,17 @@ impl Home {
         self.0.join("receipts")
     }
 
-    pub fn card_path(&self, digest: Hash) -> PathBuf {
-        self.receipts().join("cards").join(digest.to_string().replace(':', "-") + ".json")
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
-    /// Keeps a rate card beside the chains. A writer does so before it signs a price from it.
-    pub fn keep_card(&self, digest: Hash, text: &str) -> Result<(), Error> {
-        let path = self.card_path(digest);
-        if path.exists() { Ok(()) } else { replace(&path, |file| file.write_all(text.as_bytes())) }
+    /// Waits until no other process holds the lock of this name, and holds it until dropped.
+    pub fn lock(&self, name: &str) -> Result<impl Sized + use<>, Error> {
+        create_folder(&self.0).and_then(|()| Lock::exclusive(&self.file(name))).at(&self.0)
+    }
+
+    pub fn card_path(&self, digest: Hash) -> PathBuf {
+        card_path(&self.receipts(), digest)
     }
 
     pub fn secret_key_path(&self) -> PathBuf {
@@ -82,4 +87,9 @@ impl Home {
         }
         Ok(id)
     }
+}
+
+/// Where a card is kept beside the chains in `folder`.
+pub(crate) fn card_path(folder: &Path, digest: Hash) -> PathBuf {
+    folder.join("cards").join(digest.to_string().replace(':', "-") + ".json")
 }

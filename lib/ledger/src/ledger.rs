@@ -1,6 +1,7 @@
 //! The one writer: a chain for each org.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -8,8 +9,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use prism_receipt::{Draft, Hash, Time};
 
 use crate::chain_file::{ChainFile, Keys};
+use crate::durable::parent;
+use crate::home::card_path;
 use crate::group::Group;
-use crate::{Appended, Error, Home};
+use crate::{Appended, Error, Home, replace};
 
 /// How much of an org's name is repeated in its chain's, for people to recognise it by.
 const SLUG_CHARS_MAX: usize = 32;
@@ -17,7 +20,9 @@ const SLUG_CHARS_MAX: usize = 32;
 type Writer = Group<ChainFile, Draft<'static>, Result<Appended, Error>>;
 
 pub struct Ledger {
-    folder: PathBuf,
+    pub(crate) home: Home,
+    /// The one file to write to, instead of the home's.
+    file: Option<PathBuf>,
     id: String,
     keys: Keys,
     writers: Mutex<BTreeMap<String, Arc<Writer>>>,
@@ -34,8 +39,19 @@ impl Ledger {
     pub fn open(home: &Home) -> Result<Self, Error> {
         let secret = home.secret_key()?;
         let public = home.public_key_path();
-        let (folder, id) = (home.receipts(), home.ledger_id()?);
-        Ok(Ledger { folder, id, keys: Keys { secret, public }, writers: Mutex::default() })
+        let (id, home) = (home.ledger_id()?, home.clone());
+        Ok(Ledger { home, file: None, id, keys: Keys { secret, public }, writers: Mutex::default() })
+    }
+
+    /// The same ledger, but writing to one file, which holds one org's chain.
+    pub fn writing_to(self, file: PathBuf) -> Self {
+        Ledger { file: Some(file), writers: Mutex::default(), ..self }
+    }
+
+    /// Keeps a rate card beside the chains. A writer does so before it signs a price from it.
+    pub fn keep_card(&self, digest: Hash, text: &str) -> Result<(), Error> {
+        let path = card_path(self.file.as_deref().map_or(&self.home.receipts(), parent), digest);
+        if path.exists() { Ok(()) } else { replace(&path, |file| file.write_all(text.as_bytes())) }
     }
 
     /// Signs a receipt into its org's chain, and returns once it is on the disk.
@@ -64,12 +80,12 @@ impl Ledger {
 
     /// The file that holds, or will hold, this org's chain.
     pub fn path(&self, org: &str) -> PathBuf {
-        self.folder.join(self.chain_name(org) + ".jsonl")
+        self.file.clone().unwrap_or_else(|| self.home.receipts().join(self.chain_name(org) + ".jsonl"))
     }
 
     fn writer(&self, org: &str) -> Arc<Writer> {
         let mut writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = || ChainFile::new(self.path(org), self.chain_name(org), org.to_owned());
+        let new = || ChainFile::new(self.path(org), self.chain_name(org), org.to_owned(), self.file.is_some());
         Arc::clone(writers.entry(org.to_owned()).or_insert_with(|| Group::new(new()).into()))
     }
 

@@ -61,6 +61,11 @@ impl Lock {
         Some((seq.parse().ok()?, hash.parse().ok()?))
     }
 
+    /// For a chain that is about to be replaced.
+    pub fn forget(&mut self) -> io::Result<()> {
+        self.0.set_len(0).and_then(|()| self.0.sync_data())
+    }
+
     pub fn acknowledge(&mut self, seq: u64, hash: Hash) {
         // The receipts are durable by now, so a failure here must not be reported as their loss.
         let note = format!("{seq:016} {hash}\n");

@@ -70,3 +70,9 @@ pub fn period(period: Period) -> Option<String> {
 pub fn word(variant: impl std::fmt::Debug) -> String {
     format!("{variant:?}").to_lowercase()
 }
+
+/// A share from 0 to 1. It is rounded down, so that nearly all is never shown as all.
+pub fn percent(share: Money) -> String {
+    let tenths = share.units() / Money::step(3).units();
+    format!("{}.{}%", tenths / 10, tenths % 10)
+}

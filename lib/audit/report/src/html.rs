@@ -7,7 +7,7 @@ mod markup;
 use prism_chain::{Proof, Status};
 use prism_receipt::Hash;
 use prism_reconcile::Outcome;
-use prism_usage::{Daily, Usage};
+use prism_usage::Usage;
 use serde::Serialize;
 
 use self::markup::{Cell, Html};
@@ -27,7 +27,6 @@ pub struct Workpaper<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reconciliation: Option<&'a Outcome>,
     pub usage: &'a Usage,
-    pub daily: &'a Daily,
     #[serde(flatten)]
     pub proof: &'a Proof,
 }
@@ -109,7 +108,7 @@ fn spend(html: &mut Html, paper: &Workpaper) {
         "p class=note",
         &format!("As the receipts state it, at all providers: {}.", terminal::spend(totals)),
     );
-    for (currency, days) in paper.daily {
+    for (currency, days) in &paper.usage.daily {
         chart::days(html, days, *currency);
     }
     let groups: Vec<_> = paper.usage.by.values().flatten().collect();

@@ -1,7 +1,9 @@
 //! Reports for a terminal 80 columns wide. They hold ANSI styles, which the caller may strip.
 
 mod card;
+mod chart;
 mod demo;
+mod import;
 mod export;
 mod listing;
 mod models;
@@ -15,6 +17,7 @@ mod why;
 
 pub use card::{diff, price};
 pub use demo::demo;
+pub use import::import;
 pub use export::export;
 pub use listing::{lone, session, sessions};
 pub use models::{View, models};

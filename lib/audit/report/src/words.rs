@@ -3,7 +3,7 @@
 use prism_receipt::{Money, Period};
 use prism_reconcile::{Basis, Cause, Line, Reconciliation, Verdict};
 
-use crate::figures::{count, exact, period, rounded, some};
+use crate::figures::{count, exact, percent, period, rounded, some};
 use crate::terminal::Mark;
 
 pub fn verdict(bill: &Reconciliation) -> (Mark, String) {
@@ -187,13 +187,7 @@ pub fn compared(bill: &Reconciliation) -> Vec<(&'static str, String)> {
             ),
         ),
     ];
-    // Rounded down, so that nearly all is never shown as all.
-    let percent = bill.coverage.map(|share| share.units() / Money::step(3).units());
-    fields.extend(
-        percent.map(|it| {
-            ("coverage", format!("receipts back {}.{}% of the charges", it / 10, it % 10))
-        }),
-    );
+    fields.extend(bill.coverage.map(|it| ("coverage", format!("receipts back {} of the charges", percent(it)))));
     for source in &bill.sources {
         fields.push((
             "bill",

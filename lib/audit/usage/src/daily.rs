@@ -8,10 +8,10 @@ use prism_receipt::{Charge, Currency, Money, Receipt};
 
 use crate::Selection;
 
-/// What calls were charged, or would have cost if covered: by currency, day (UTC) and model.
+/// What calls were charged, or would have cost if covered: by currency, day and model.
 pub type Daily = BTreeMap<Currency, BTreeMap<NaiveDate, BTreeMap<String, Money>>>;
 
-pub struct DailyFold<'s> {
+pub(crate) struct DailyFold<'s> {
     selection: &'s Selection,
     pub daily: Daily,
 }
@@ -22,25 +22,22 @@ impl<'s> DailyFold<'s> {
     }
 
     fn add_spend(&mut self, currency: Currency, day: NaiveDate, model: &str, amount: Money) {
-        *self
-            .daily
-            .entry(currency)
-            .or_default()
-            .entry(day)
-            .or_default()
-            .entry(model.into())
-            .or_default() += amount;
+        let models = self.daily.entry(currency).or_default().entry(day).or_default();
+        match models.get_mut(model) {
+            Some(sum) => *sum += amount,
+            None => _ = models.insert(model.into(), amount),
+        }
     }
 }
 
 impl Fold for DailyFold<'_> {
     fn add(&mut self, Receipt { draft, .. }: &Receipt) {
-        if let Some(call) = draft.call().filter(|_| self.selection.holds(draft))
+        if let Some(call) = draft.call()
             && let Some(Charge::Priced { price, charged, .. }) = &call.charge
         {
             self.add_spend(
                 price.currency,
-                draft.t0.date(),
+                self.selection.day(draft.t0),
                 &call.model,
                 if call.covered { price.cost } else { *charged },
             );

@@ -13,7 +13,9 @@
 //! # Ok::<(), prism_chain::Error>(())
 //! ```
 
+mod caching;
 mod daily;
+mod imported;
 mod dimension;
 mod estimate;
 mod groups;
@@ -25,7 +27,9 @@ mod totals;
 mod usage;
 mod why;
 
-pub use daily::{Daily, DailyFold};
+pub use caching::Caching;
+pub use daily::Daily;
+pub use imported::{Imported, ImportedSource, SkippedRecord};
 pub use dimension::{Dimension, NONE};
 pub use estimate::{Estimate, EstimateFold, Estimated};
 pub use in_use::InUse;

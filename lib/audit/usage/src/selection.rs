@@ -1,10 +1,14 @@
 //! Which receipts a report is about.
 
-use prism_receipt::{Draft, Period};
+use chrono::NaiveDate;
+use chrono_tz::Tz;
+use prism_receipt::{Draft, Period, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub period: Period,
+    /// Where days, weeks and months start.
+    pub zone: Tz,
     pub org: Option<String>,
     /// A receipt must have all these names and values.
     pub tags: Vec<(String, String)>,
@@ -13,6 +17,10 @@ pub struct Selection {
 impl Selection {
     pub fn holds(&self, draft: &Draft) -> bool {
         self.period.holds(draft.t0) && self.owns(draft)
+    }
+
+    pub fn day(&self, at: Time) -> NaiveDate {
+        if self.zone == Tz::UTC { at.date() } else { at.utc().with_timezone(&self.zone).date_naive() }
     }
 
     /// Whether it is of the org and the tags, whatever its time.

@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use chrono_tz::Tz;
 use prism_chain::Fold;
 use prism_receipt::{Delivery, Kind, Period, Receipt};
 use serde::Serialize;
 
+use crate::caching::CachingFold;
+use crate::daily::DailyFold;
 use crate::groups::Groups;
-use crate::{Dimension, Estimate, NONE, Selection, Totals};
+use crate::{Caching, Daily, Dimension, Estimate, NONE, Selection, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -19,7 +22,10 @@ pub struct Query {
 #[derive(Debug, Serialize)]
 pub struct Usage {
     pub period: Period,
+    pub time_zone: Tz,
     pub totals: Totals,
+    pub caching: Caching,
+    pub daily: Daily,
     pub by: BTreeMap<Dimension, Vec<Group>>,
     pub refusals: Vec<Reason>,
     pub unpriced: Vec<Reason>,
@@ -55,6 +61,8 @@ impl Usage {
 pub struct UsageFold<'q> {
     query: &'q Query,
     totals: Totals,
+    caching: CachingFold,
+    daily: DailyFold<'q>,
     by: Vec<Groups<Totals>>,
     refusals: Groups<Tally>,
     unpriced: Groups<Tally>,
@@ -66,6 +74,8 @@ impl<'q> UsageFold<'q> {
         UsageFold {
             query,
             totals: <_>::default(),
+            caching: <_>::default(),
+            daily: DailyFold::new(&query.receipts),
             by,
             refusals: <_>::default(),
             unpriced: <_>::default(),
@@ -90,6 +100,9 @@ impl<'q> UsageFold<'q> {
         Usage {
             period: self.query.receipts.period,
             by: self.query.by.iter().zip(self.by).map(sorted).collect(),
+            time_zone: self.query.receipts.zone,
+            caching: self.caching.finish(&self.totals.usage),
+            daily: self.daily.daily,
             totals: self.totals,
             refusals: reasons(self.refusals),
             unpriced: reasons(self.unpriced),
@@ -105,8 +118,10 @@ impl Fold for UsageFold<'_> {
             return;
         }
         self.totals.add(receipt);
+        self.caching.add(receipt);
+        self.daily.add(receipt);
         for (dimension, groups) in self.query.by.iter().zip(&mut self.by) {
-            groups.add(&dimension.key(draft), receipt);
+            groups.add(&dimension.key(draft, &self.query.receipts), receipt);
         }
         let Some(call) = draft.call() else { return };
         if call.delivery == Delivery::Refused {
@@ -118,6 +133,8 @@ impl Fold for UsageFold<'_> {
 
     fn merge(&mut self, other: Self) {
         self.totals.merge(other.totals);
+        self.caching.merge(other.caching);
+        self.daily.merge(other.daily);
         self.by.iter_mut().zip(other.by).for_each(|(ours, theirs)| ours.merge(theirs));
         self.refusals.merge(other.refusals);
         self.unpriced.merge(other.unpriced);

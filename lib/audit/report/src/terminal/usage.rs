@@ -7,7 +7,7 @@ use prism_usage::{Dimension, Group, Reason, Sums, Totals, Usage};
 use super::page::{Mark, Page, Rerun};
 use super::proof;
 use super::table::{Align::*, Table};
-use crate::figures::{count, exact, minute, period, rounded, some};
+use crate::figures::{count, exact, minute, percent, period, rounded, some};
 
 /// Past this, `--json` is the way to read them.
 const ROWS_SHOWN_MAX: usize = 50;
@@ -24,8 +24,13 @@ pub fn usage(usage: &Usage, proof: &Proof, rerun: &Rerun) -> String {
         .zip(totals.last)
         .map(|(first, last)| format!("{} to {} UTC", minute(first), minute(last)));
     period(usage.period).or(span).inspect(|period| page.aside(2, period));
+    if usage.time_zone.name() != "UTC" {
+        page.aside(2, &format!("Days are those of {}.", usage.time_zone));
+    }
     if totals.calls + totals.adjustments > 0 {
         write_totals(&mut page, totals);
+        caching(&mut page, usage);
+        super::chart::days(&mut page, &usage.daily);
         usage.by.iter().for_each(|(dimension, rows)| groups(&mut page, dimension, rows));
         reasons(&mut page, "Refused", &usage.refusals);
         reasons(&mut page, "Unpriced: unknown, not free", &usage.unpriced);
@@ -33,7 +38,8 @@ pub fn usage(usage: &Usage, proof: &Proof, rerun: &Rerun) -> String {
     }
     proof::section(&mut page, proof);
     match proof.files.is_empty() {
-        true => page.next(&[vec!["demo".into()]]),
+        true => page.next(&[vec!["import".into()], vec!["demo".into()]]),
+        false if totals.imported == totals.calls => page.next(&[rerun.command("usage", &["--by", "day,project"])]),
         false => page.next(&[rerun.command("reconcile", &["--invoice", "AMOUNT"])]),
     }
     page.into()
@@ -116,6 +122,16 @@ fn write_totals(page: &mut Page, totals: &Totals) {
         }
         table.write(page);
     }
+}
+
+fn caching(page: &mut Page, Usage { caching, totals, .. }: &Usage) {
+    let uses_a_cache = totals.usage.iter().any(|(meter, _)| meter.starts_with("cache_"));
+    let Some(hit_rate) = caching.hit_rate.filter(|_| uses_a_cache) else { return };
+    page.heading("Caching");
+    page.field("hit rate", &format!("{} of prompt tokens were read from a cache", percent(hit_rate)));
+    let saved = caching.saved.iter().map(|(currency, it)| rounded(*it, *currency, places([*it], *currency)) + ", after the cost of writes");
+    let unknown = (caching.unknown > 0).then(|| format!("unknown for {}", some(caching.unknown, "call")));
+    page.field("saved", &saved.chain(unknown).collect::<Vec<_>>().join("; "));
 }
 
 /// A column of money for `rows`: what each was charged, or what a plan covered.
