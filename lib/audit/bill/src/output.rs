@@ -88,6 +88,9 @@ impl<'j> Output<'j> {
         if let Model::Named(name) | Model::Described(name) = &mut row.model {
             mapped = mapped.or_else(|| names.model(name));
             hide_addresses(name);
+            if name.contains('\u{a0}') {
+                *name = name.replace('\u{a0}', " ").into();
+            }
         }
         if let Some(model) = mapped {
             row.model = Model::Named(model.to_owned().into());

@@ -95,7 +95,7 @@ impl<'j> Reader<'j> {
     }
 
     fn settle(&mut self) -> Result<(), Error> {
-        self.spelling = Some(self.evidence.settle(self.plan.spec, self.origin, &mut self.out));
+        self.spelling = Some(self.evidence.settle(&self.plan, self.origin, &mut self.out));
         std::mem::take(&mut self.held)
             .iter()
             .try_for_each(|(line, record)| self.read(*line, record))
@@ -130,6 +130,11 @@ impl<'j> Reader<'j> {
             }
             let undated =
                 cells.of(Role::Date).all(|cell| cell.is_empty() || totals::is_label(cell));
+            let has_figures = filled.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
+            if !has_figures && self.totals.is_empty() {
+                out.remark(line, "a second row of the header, not a charge");
+                return Ok(());
+            }
             let unnamed = cells.of(Role::Label).all(str::is_empty);
             if undated && (unnamed || filled.iter().any(|cell| totals::is_label(cell))) {
                 return self.totals.check(&cells, out);

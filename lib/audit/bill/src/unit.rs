@@ -24,7 +24,7 @@ impl Unit {
         }
         let text = text.to_ascii_lowercase().replace(',', "");
         let mut unit = Unit { scale: 1, counts: Counts::Unsaid };
-        for word in text.split([' ', '_', '-']) {
+        for word in text.split([' ', '\u{a0}', '_', '-']) {
             let (digits, word) = word.split_at(word.bytes().take_while(u8::is_ascii_digit).count());
             let (scale, counts) = match word {
                 "" | "per" | "of" | "in" | "unit" | "units" => (1, unit.counts),

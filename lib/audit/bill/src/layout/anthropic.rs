@@ -44,7 +44,7 @@ pub fn analytics() -> Error {
 
 /// A bucket of the API, or the Console's day or hour.
 fn span(cells: &Cells, start: usize, end: usize) -> Result<(Time, Time), Error> {
-    if cells.has(end) {
+    if !cells.text(end).is_empty() {
         return cells.between(start, end, Tz::UTC);
     }
     let stamp = cells.day_or_time(start)?;

@@ -87,7 +87,7 @@ fn company(name: &str) -> Company {
     if name.starts_with("amazon web services") {
         return Company::Cloud(Some("aws"));
     }
-    let mut words = name.split([' ', ',', '.']).filter(|word| !word.is_empty());
+    let mut words = name.split([' ', '\u{a0}', ',', '.']).filter(|word| !word.is_empty());
     match words.next().filter(|_| words.all(|word| ENDINGS.contains(&word))) {
         Some("aws") => Company::Cloud(Some("aws")),
         Some("google" | "gcp") => Company::Cloud(Some("vertex")),

@@ -24,6 +24,7 @@ columns! {
     SERVICE: Label required ["service.description"],
     SKU: Label required ["sku.description"],
     AMOUNT: Amount required ["cost"],
+    NET: Amount ["unrounded_subtotal", "subtotal"],
     CREDITS: Aside ["credits"],
     CREDIT_SUM: Amount ["credits.amount", "total_credits"],
     CURRENCY: Label ["currency"],
@@ -44,8 +45,9 @@ columns! {
 
 fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
     let mut row = cells.row(span(cells)?);
-    cells.charge(&mut row, AMOUNT, Some(CURRENCY))?;
-    let credits = credits(cells)?;
+    cells.charge(&mut row, cells.first([NET, AMOUNT]), Some(CURRENCY))?;
+    // The console's report has a subtotal, with the credits already taken off.
+    let credits = if cells.text(NET).is_empty() { credits(cells)? } else { Money::ZERO };
     row.amount = row.amount.map(|cost| cost + credits);
     let (service, sku) = (cells.text(SERVICE), cells.text(SKU));
     let category = match cells.text(TYPE) {

@@ -7,7 +7,7 @@ use prism_receipt::{Money, Time};
 
 use super::{Format, Spec};
 use crate::date::Grain;
-use crate::table::header::key;
+use crate::table::header::{Plan, key};
 use crate::unit::Unit;
 use crate::words::{self, Words, mentions, meter_named, tier_named};
 use crate::{Error, Kind, Model, Row, output::Output, table::Cells};
@@ -32,6 +32,11 @@ columns! {
     WORKSPACE: Label ["workspace", "workspace id", "workspace name"],
     PROJECT: Label ["project", "project id", "project name"],
     KEY: Label ["api_key", "api key id", "api key name", "key"],
+}
+
+/// Whether the quantities may be in some unit other than one token.
+pub fn states_unit(plan: &Plan) -> bool {
+    plan.at[UNIT].is_some() || plan.at[QUANTITY].is_some_and(|at| plan.headings[at].unit.is_some())
 }
 
 fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {

@@ -12,7 +12,7 @@ use crate::{Error, Summary};
 const BUFFER_BYTES: usize = 64 << 10;
 const QUOTE_HINT: &str = "look for a quote that is opened and not closed";
 
-/// Put after the file. It comes back as an empty row unless a quote was left open, which the
+/// Put after the file. It comes back as a record of its own unless a quote was left open, which the
 /// parser would otherwise let swallow the remaining rows.
 const END: &[u8] = b"\n\x04\n";
 
@@ -30,7 +30,7 @@ pub fn read(head: &[u8], whole: &mut dyn Read, job: Job) -> Result<Summary, Erro
                 super::note_title(&above, &mut reader.out);
                 let mut records = Records::new(whole, separator);
                 while let Some((at, record)) = records.next()? {
-                    if at > line {
+                    if at > line && record.as_slice().as_bytes() != END.trim_ascii() {
                         reader.push(at, record)?;
                     }
                 }

@@ -208,7 +208,7 @@ pub fn unrecognised(header: &[String], mapping: &Mapping) -> Error {
             spec.columns.iter().filter(|it| !places(it, &headings, &BTreeMap::new()).is_empty());
         if let ([name], true) = (
             &missing(spec, &headings, &BTreeMap::new())[..],
-            found.count() * 2 > spec.columns.len(),
+            found.count() * 3 > spec.columns.len(),
         ) {
             let layout = spec.format.layout.name;
             return Error::new(format!("it looks like {layout}, but has no column {name:?}"))

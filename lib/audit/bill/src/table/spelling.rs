@@ -4,7 +4,7 @@ use chrono::Datelike;
 
 use super::{Plan, Record, cells::clean};
 use crate::date::{Grain, Stamp};
-use crate::layout::{Role, Spec};
+use crate::layout::{Role, plain};
 use crate::output::Output;
 use crate::{Mark, decimal};
 
@@ -56,6 +56,12 @@ pub struct Evidence {
     doubtful: Votes,
     /// Readings that would leave a count with a fraction.
     fractions: Votes,
+    /// The same as `doubtful`, for counts alone.
+    doubtful_counts: Votes,
+    /// Some amount can be read both ways.
+    doubtful_amount: bool,
+    /// Some count has no separator, so counts are not padded to three places.
+    bare_count: bool,
     /// Dates that can be read one way only.
     orders: Votes,
     /// Orders that would put the edge of a billing month on another day than the first.
@@ -91,8 +97,13 @@ impl Evidence {
         self.marks.add(point.is_some() && comma.is_none(), comma.is_some() && point.is_none());
         if point.zip(comma).is_some_and(|(point, comma)| point != comma) {
             self.doubtful.add(text.contains('.'), text.contains(','));
+            match role {
+                Role::Count => self.doubtful_counts.add(text.contains('.'), text.contains(',')),
+                _ => self.doubtful_amount = true,
+            }
         }
         if role == Role::Count {
+            self.bare_count |= !text.contains(['.', ',']);
             let [point, comma] =
                 [point, comma].map(|value| value.is_some_and(|it| !it.is_integer()));
             self.fractions.add(point, comma);
@@ -112,20 +123,25 @@ impl Evidence {
     }
 
     /// Proof comes first, and custom counts only where there is none either way.
-    pub fn settle(&self, spec: &Spec, origin: Origin, out: &mut Output) -> Spelling {
-        let options = out.job.options;
+    pub fn settle(&self, plan: &Plan, origin: Origin, out: &mut Output) -> Spelling {
+        let (spec, options) = (plan.spec, out.job.options);
+        // A count is whole, so its separator is for thousands. But a plain table's quantity may be
+        // in millions, and then it must not decide what an amount is.
+        let whole = !spec.is_plain() || !(self.doubtful_amount || plain::states_unit(plan));
+        let padded = !self.bare_count && self.fractions == Votes::default();
+        let by_counts = self.doubtful_counts.winner().filter(|_| whole).map(|point| !point);
         let point = match (origin, options.decimal) {
             (Origin::Typed, _) => Some(true),
             (_, Some(mark)) => Some(mark == Mark::Point),
             _ if self.marks != Votes::default() => self.marks.winner(),
+            _ if by_counts.is_some() && !padded && !spec.is_plain() => by_counts,
             (Origin::Commas, _) if !self.doubtful.1 => {
                 if self.doubtful.0 && spec.is_plain() {
                     out.note("Numbers like 1.234 were read with a decimal point, since commas part the cells.");
                 }
                 Some(true)
             }
-            // A count is whole, so its separator is for thousands.
-            _ => self.fractions.winner().map(|point| !point),
+            _ => by_counts,
         };
         let custom = || {
             let by_month = self.mid_month.winner().map(|day_first| !day_first);

@@ -71,6 +71,10 @@ fn summed(cells: &Cells) -> Option<usize> {
 }
 
 impl Totals {
+    pub fn is_empty(&self) -> bool {
+        self.all.rows == 0
+    }
+
     pub fn add(&mut self, cells: &Cells) {
         if let Some(Ok(Some((value, _)))) = summed(cells).map(|column| cells.figure(column)) {
             self.all.add(value);
