@@ -46,6 +46,7 @@ mod mapping;
 mod number;
 mod output;
 mod row;
+pub mod sheet;
 mod source;
 mod table;
 mod unit;

@@ -36,7 +36,7 @@ impl Mapping {
 
 /// A mapping's models and meters, by their folded keys.
 #[derive(Default)]
-pub(crate) struct Names {
+pub struct Names {
     models: BTreeMap<String, String>,
     pub meters: BTreeMap<String, &'static str>,
 }

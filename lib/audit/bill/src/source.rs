@@ -1,6 +1,6 @@
 //! Tells what sort of file this is, and hands it to the reader for that sort.
 
-mod delimited;
+pub mod delimited;
 pub mod json;
 mod objects;
 mod pages;

@@ -1,9 +1,9 @@
 //! The layer that every layout shares: from records of text to the rows that are charges.
 
-mod cells;
+pub mod cells;
 pub mod header;
-mod spelling;
-mod totals;
+pub mod spelling;
+pub mod totals;
 
 use csv::StringRecord;
 

@@ -48,11 +48,12 @@ struct Lines<R> {
     file: R,
     after_return: bool,
     record_bytes: usize,
+    bytes_max: usize,
 }
 
 impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.record_bytes > RECORD_BYTES_MAX {
+        if self.record_bytes > self.bytes_max {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         loop {
@@ -75,33 +76,39 @@ impl<R: Read> Read for Lines<R> {
     }
 }
 
-struct Records<R> {
+pub struct Records<R> {
     csv: csv::Reader<Lines<io::Chain<R, &'static [u8]>>>,
     record: Option<StringRecord>,
 }
 
 impl<R: Read> Records<R> {
-    fn new(file: R, separator: u8) -> Self {
+    pub fn new(file: R, separator: u8) -> Self {
+        Self::within(file, separator, RECORD_BYTES_MAX)
+    }
+
+    pub fn within(file: R, separator: u8, bytes_max: usize) -> Self {
+        let file = file.chain(END);
         let csv = csv::ReaderBuilder::new()
             .delimiter(separator)
             .has_headers(false)
             .flexible(true)
             .buffer_capacity(BUFFER_BYTES)
-            .from_reader(Lines { file: file.chain(END), after_return: false, record_bytes: 0 });
+            .from_reader(Lines { file, after_return: false, record_bytes: 0, bytes_max });
         Records { csv, record: None }
     }
 
     /// The next record, and the line that it starts on.
-    fn next(&mut self) -> Result<Option<(u64, &StringRecord)>, Error> {
+    #[allow(clippy::should_implement_trait)] // It lends its record.
+    pub fn next(&mut self) -> Result<Option<(u64, &StringRecord)>, Error> {
         let mut record =
             self.record.take().map_or_else(ByteRecord::new, StringRecord::into_byte_record);
-        let from = self.csv.position().line();
+        let (from, bytes_max) = (self.csv.position().line(), self.csv.get_ref().bytes_max);
         self.csv.get_mut().record_bytes = 0;
         match self.csv.read_byte_record(&mut record) {
             Ok(true) => {}
             Ok(false) => return Ok(None),
-            Err(_) if self.csv.get_ref().record_bytes > RECORD_BYTES_MAX => {
-                let cause = format!("the row is longer than {} MiB", RECORD_BYTES_MAX >> 20);
+            Err(_) if self.csv.get_ref().record_bytes > bytes_max => {
+                let cause = format!("the row is longer than {} MiB", bytes_max >> 20);
                 return Err(Error::new(cause).at(from).hint(QUOTE_HINT));
             }
             Err(why) => return Err(Error::unreadable(why).at(from)),

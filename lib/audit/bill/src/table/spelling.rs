@@ -85,7 +85,7 @@ impl Evidence {
         }
     }
 
-    fn number(&mut self, text: &str, role: Role) {
+    pub fn number(&mut self, text: &str, role: Role) {
         let read = |mark| decimal(text, Some(mark)).ok().map(|(value, _)| value);
         let (point, comma) = (read(Mark::Point), read(Mark::Comma));
         self.marks.add(point.is_some() && comma.is_none(), comma.is_some() && point.is_none());
@@ -99,7 +99,7 @@ impl Evidence {
         }
     }
 
-    fn date(&mut self, text: &str, role: Role) {
+    pub fn date(&mut self, text: &str, role: Role) {
         let (day, month) = (Stamp::parse(text, true), Stamp::parse(text, false));
         self.orders.add(day.is_some() && month.is_none(), month.is_some() && day.is_none());
         self.timed |= day.or(month).is_some_and(|it| it.grain == Grain::Clock && !it.is_midnight());
