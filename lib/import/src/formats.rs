@@ -1,6 +1,7 @@
 //! One module for each tool whose logs are read.
 
 pub mod codex;
+mod export;
 pub mod litellm;
 pub mod opencode;
 pub mod openrouter;
