@@ -2,6 +2,7 @@
 
 pub mod claude_code;
 pub mod codex;
+mod export;
 pub mod litellm;
 pub mod opencode;
 pub mod openrouter;
