@@ -1,10 +1,662 @@
-//! Codex's rollouts.
+//! Codex's rollouts: a file for each thread, with lines of `{timestamp, type, payload}`.
+//!
+//! A call is stated in up to two ways. A `token_usage_record` has the response's id and its own
+//! counts. The `token_count` event after it has the thread's running total, and is all that older
+//! versions write. That event is repeated when nothing was called, its total can start again, and
+//! a fork or a sub-agent may begin with a copy of its parent's events under new timestamps.
 
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-pub struct Reader {}
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-impl crate::LineReader for Reader {
-    fn line(&mut self, _line: &[u8], _calls: &mut Vec<crate::Seen>) -> Result<(), String> {
-        Err("not read".into())
+use memchr::memmem::Finder;
+use prism_receipt::Time;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, value::RawValue};
+
+use crate::{LineReader, Seen, project};
+
+/// How Codex begins every line.
+const OPENING: &[u8] = br#"{"timestamp":""#;
+/// A line's `type` and its payload's stand within this many bytes of its start.
+const HEAD_BYTES_MAX: usize = 160;
+/// A copy is written in one burst. Where no turn is dated, a pause this long is taken as its end.
+const REPLAY_PAUSE_MS: i64 = 2_000;
+
+/// The kinds of record that state no call. A `compacted` record repeats an earlier one.
+const IDLE: [&str; 10] = [
+    "response_item",
+    "compacted",
+    "world_state",
+    "agent_version",
+    "dynamic_tools_updated",
+    "id_allocation",
+    "inter_agent_communication",
+    "inter_agent_communication_metadata",
+    "realtime_item",
+    "security_risk_score",
+];
+const EVENTS: [&str; 4] =
+    ["token_count", "task_started", "turn_started", "thread_settings_applied"];
+
+/// The folders where Codex keeps rollouts. They may not exist.
+pub fn places(env: &dyn Fn(&str) -> Option<PathBuf>, home: &Path) -> Vec<PathBuf> {
+    let root = env("CODEX_HOME").filter(|root| !root.as_os_str().is_empty());
+    let root = root.unwrap_or_else(|| home.join(".codex"));
+    vec![root.join("sessions"), root.join("archived_sessions")]
+}
+
+/// Whether a file is a rollout, by its name. Codex can compress old ones with zstd.
+pub fn is_log(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.strip_suffix(".zst").unwrap_or(&name).strip_suffix(".jsonl");
+    stem.is_some_and(|stem| !matches!(stem, "history" | "session_index"))
+}
+
+/// Reads one rollout.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Reader {
+    thread: Thread,
+    /// Set while the lines are a copy of the parent's.
+    replay: Option<Replay>,
+    provider: Option<String>,
+    model: Option<String>,
+    tier: Option<String>,
+    project: Option<String>,
+    total: Option<Counts>,
+    /// A record's counts, until the event that repeats them.
+    recorded: Option<Counts>,
+    /// The model has answered in this thread, and not only in what was copied.
+    answered: bool,
+    /// A line was skipped since `total` was read.
+    gap: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Thread {
+    id: Option<String>,
+    /// The root thread, or the oldest ancestor that is known.
+    session: Option<String>,
+    /// How many sub-agents stand between `session` and the root.
+    steps_to_root: u64,
+    created_ms: i64,
+    forked: bool,
+    sub_agent: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Replay {
+    /// The first line that is not a copy, if the log says.
+    end_ordinal: Option<u64>,
+    /// When the last line was written, as long as no turn has been dated.
+    written_ms: Option<i64>,
+}
+
+/// `total_tokens` is left out: Codex also uses it for the size of the context, with no call made.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct Counts {
+    input_tokens: u64,
+    #[serde(default)]
+    cached_input_tokens: u64,
+    #[serde(default)]
+    cache_write_input_tokens: u64,
+    output_tokens: u64,
+    #[serde(default)]
+    reasoning_output_tokens: u64,
+}
+
+impl Counts {
+    /// `None` if the counters started again.
+    fn since(self, before: Counts) -> Option<Counts> {
+        let grown = |count: fn(Counts) -> u64| count(self).checked_sub(count(before));
+        Some(Counts {
+            input_tokens: grown(|it| it.input_tokens)?,
+            cached_input_tokens: grown(|it| it.cached_input_tokens)?,
+            cache_write_input_tokens: grown(|it| it.cache_write_input_tokens)?,
+            output_tokens: grown(|it| it.output_tokens)?,
+            reasoning_output_tokens: grown(|it| it.reasoning_output_tokens)?,
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    timestamp: Option<String>,
+    ordinal: Option<u64>,
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow)]
+    payload: &'a RawValue,
+}
+
+impl<'a> Line<'a> {
+    fn payload<T: Deserialize<'a>>(&self, what: &str) -> Result<T, String> {
+        // A parser's message may quote the line.
+        serde_json::from_str(self.payload.get()).map_err(|_| format!("{what} has an unknown shape"))
+    }
+
+    fn time(&self) -> Result<Time, String> {
+        self.timestamp
+            .as_deref()
+            .and_then(time)
+            .ok_or_else(|| "the record has no valid time".into())
+    }
+}
+
+#[derive(Deserialize)]
+struct Kind {
+    #[serde(rename = "type")]
+    kind: String,
+    role: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Meta {
+    id: String,
+    session_id: Option<String>,
+    timestamp: Option<String>,
+    cwd: Option<String>,
+    model_provider: Option<String>,
+    forked_from_id: Option<String>,
+    parent_thread_id: Option<String>,
+    subagent_history_start_ordinal: Option<u64>,
+    /// The parent's lines are referred to, and not copied.
+    history_base: Option<Value>,
+    #[serde(default)]
+    source: Value,
+}
+
+impl Meta {
+    fn parent(&self) -> Option<String> {
+        let spawner = self.source["subagent"]["thread_spawn"]["parent_thread_id"].as_str();
+        spawner.or(self.parent_thread_id.as_deref()).map(str::to_owned)
+    }
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    model: Option<String>,
+    model_provider_id: Option<String>,
+    service_tier: Option<String>,
+    cwd: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Applied {
+    thread_settings: Settings,
+}
+
+#[derive(Deserialize)]
+struct Turn {
+    turn_id: Option<String>,
+    started_at: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    thread_id: Option<String>,
+    response_id: Option<String>,
+    model: Option<String>,
+    service_tier: Option<String>,
+    usage: Counts,
+}
+
+#[derive(Deserialize)]
+struct Count {
+    info: Option<Info>,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    model: Option<String>,
+    total_token_usage: Option<Counts>,
+    last_token_usage: Option<Counts>,
+}
+
+impl LineReader for Reader {
+    fn line(&mut self, line: &[u8], calls: &mut Vec<Seen>) -> Result<(), String> {
+        if is_idle(line, self.awaits_answer()) {
+            return Ok(());
+        }
+        let call = self.read(line).inspect_err(|_| self.gap = true)?;
+        calls.extend(call);
+        Ok(())
+    }
+}
+
+impl Reader {
+    fn read(&mut self, line: &[u8]) -> Result<Option<Seen>, String> {
+        let line: Line = serde_json::from_slice(line).map_err(|error| match error.classify() {
+            serde_json::error::Category::Eof => "the line is cut short",
+            serde_json::error::Category::Data => "not a record of a Codex rollout",
+            _ => "not JSON",
+        })?;
+        self.replay.take_if(|replay| replay.ends_at(&line));
+        match &*line.kind {
+            "token_usage_record" => return self.record(&line),
+            "session_meta" => self.meta(&line)?,
+            "turn_context" => self.apply(line.payload("a turn's context")?),
+            "event_msg" => match &*line.payload::<Kind>("an event")?.kind {
+                "token_count" => return self.count(&line),
+                "task_started" | "turn_started" => self.turn(line.payload("a turn's start")?),
+                "thread_settings_applied" => {
+                    let applied: Applied = line.payload("a change of settings")?;
+                    // These are all the settings, so one with no tier ends the tier before it.
+                    self.tier = None;
+                    self.apply(applied.thread_settings);
+                }
+                _ => {}
+            },
+            "response_item" if self.awaits_answer() => {
+                let Kind { kind, role } = line.payload("an item")?;
+                self.answered = role.as_deref() == Some("assistant")
+                    || kind == "reasoning"
+                    || kind.ends_with("_call");
+            }
+            kind if IDLE.contains(&kind) => {}
+            _ => return Err("an unknown kind of record".into()),
+        }
+        Ok(None)
+    }
+
+    /// Whether a total that came now could only be the parent's.
+    fn awaits_answer(&self) -> bool {
+        let is_child = self.thread.forked || self.thread.sub_agent;
+        is_child && !self.answered && self.total.is_none() && self.replay.is_none()
+    }
+
+    fn meta(&mut self, line: &Line) -> Result<(), String> {
+        let meta: Meta = line.payload("a thread's description")?;
+        let written_ms = line.time()?.unix_ms();
+        let replay = Replay { end_ordinal: None, written_ms: Some(written_ms) };
+        let thread = &mut self.thread;
+        if thread.id.as_ref() == Some(&meta.id) {
+            return Ok(());
+        }
+        // Another thread's description, before any call, is an ancestor's that was copied.
+        if thread.id.is_some() && (self.replay.is_some() || self.total.is_none()) {
+            if thread.steps_to_root > 0 && thread.session.as_ref() == Some(&meta.id) {
+                thread.session = meta.parent().or(Some(meta.id));
+                thread.steps_to_root -= 1;
+            }
+            thread.forked = true;
+            self.replay.get_or_insert(replay);
+            return Ok(());
+        }
+        let (parent, spawn) = (meta.parent(), &meta.source["subagent"]);
+        let depth = spawn["thread_spawn"]["depth"].as_u64().filter(|_| meta.session_id.is_none());
+        let forked = meta.forked_from_id.is_some() || meta.history_base.is_some();
+        let end_ordinal = meta.subagent_history_start_ordinal;
+        let copies = end_ordinal.is_some() || (forked && meta.history_base.is_none());
+        *self = Reader {
+            thread: Thread {
+                sub_agent: parent.is_some() || !spawn.is_null(),
+                session: meta.session_id.or(parent).or_else(|| Some(meta.id.clone())),
+                id: Some(meta.id),
+                steps_to_root: depth.unwrap_or(0).saturating_sub(1),
+                created_ms: meta
+                    .timestamp
+                    .as_deref()
+                    .and_then(time)
+                    .map_or(written_ms, Time::unix_ms),
+                forked,
+            },
+            replay: copies.then_some(Replay { end_ordinal, ..replay }),
+            provider: meta.model_provider,
+            project: meta.cwd.as_deref().and_then(project),
+            ..Reader::default()
+        };
+        Ok(())
+    }
+
+    fn apply(&mut self, settings: Settings) {
+        self.model = settings.model.or(self.model.take());
+        self.tier = settings.service_tier.or(self.tier.take());
+        if self.replay.is_none() {
+            self.provider = settings.model_provider_id.or(self.provider.take());
+            if let Some(folder) = settings.cwd {
+                self.project = project(&folder);
+            }
+        }
+    }
+
+    /// A copied turn keeps its id and its start, and both are older than the thread.
+    fn turn(&mut self, turn: Turn) {
+        let Some(replay) = &mut self.replay else { return };
+        let by_id = || Some(uuid_ms(turn.turn_id.as_ref()?)? >= uuid_ms(self.thread.id.as_ref()?)?);
+        let by_second = || Some(turn.started_at? >= self.thread.created_ms.div_euclid(1000));
+        match by_id().or_else(by_second) {
+            Some(true) if replay.end_ordinal.is_none() => self.replay = None,
+            Some(_) => replay.written_ms = None,
+            None => {}
+        }
+    }
+
+    fn record(&mut self, line: &Line) -> Result<Option<Seen>, String> {
+        let record: Record = line.payload("a usage record")?;
+        let time = line.time()?;
+        if self.replay.is_some() && record.thread_id != self.thread.id {
+            return Ok(None);
+        }
+        (self.replay, self.answered, self.recorded) = (None, true, Some(record.usage));
+        let id = record.response_id.filter(|id| !id.is_empty());
+        let id = id.unwrap_or_else(|| self.made_id(time, record.usage));
+        let mut call = self.call(id, time, record.usage, record.model)?;
+        if let (Some(call), Some(tier)) = (&mut call, record.service_tier) {
+            call.metered.tier = prism_meter::tier(&tier);
+        }
+        Ok(call)
+    }
+
+    fn count(&mut self, line: &Line) -> Result<Option<Seen>, String> {
+        // An event with no `info` only brings rate limits.
+        let Some(info) = line.payload::<Count>("a token count")?.info else { return Ok(None) };
+        let (time, last) = (line.time()?, info.last_token_usage);
+        let total = info.total_token_usage.or(last).ok_or("a token count has no counts")?;
+        let may_be_inherited = self.awaits_answer() && (self.thread.forked || last != Some(total));
+        let before = self.total.replace(total);
+        let gap = std::mem::take(&mut self.gap);
+        if self.replay.is_some() || may_be_inherited || before == Some(total) {
+            return Ok(None);
+        }
+        if self.recorded.take().is_some_and(|counts| last.is_none_or(|last| last == counts)) {
+            return Ok(None);
+        }
+        let (counts, estimated) = match (last, before) {
+            (Some(last), _) => (last, false),
+            (None, Some(before)) => (total.since(before).unwrap_or(total), gap),
+            (None, None) if self.thread.forked => {
+                return Err("a fork's first total can't be told from its parent's".into());
+            }
+            (None, None) => (total, gap || self.thread.id.is_none()),
+        };
+        let call = self.call(self.made_id(time, total), time, counts, info.model)?;
+        Ok(call.map(|call| Seen { estimated, ..call }))
+    }
+
+    fn made_id(&self, time: Time, counts: Counts) -> String {
+        let thread = self.thread.id.as_deref().unwrap_or("unknown");
+        let Counts { input_tokens, output_tokens, .. } = counts;
+        format!("codex:{thread}:{}:{input_tokens}:{output_tokens}", time.unix_ms())
+    }
+
+    fn call(
+        &self,
+        id: String,
+        time: Time,
+        counts: Counts,
+        model: Option<String>,
+    ) -> Result<Option<Seen>, String> {
+        if counts == Counts::default() {
+            return Ok(None);
+        }
+        let provider = self.provider.as_deref().unwrap_or("openai");
+        let block = serde_json::to_string(&counts).map_err(|error| error.to_string())?;
+        let metered = prism_meter::read_usage(provider, &block).map_err(|it| it.to_string())?;
+        let project = self.project.clone().map(|name| ("project", name));
+        let agent = self.thread.sub_agent.then(|| ("agent", "sub-agent".to_owned()));
+        // Codex's fast mode is OpenAI's priority tier.
+        let tier = self.tier.as_deref().map(|tier| if tier == "fast" { "priority" } else { tier });
+        Ok(metered.into_iter().next().map(|metered| Seen {
+            provider: provider.to_owned(),
+            metered: prism_meter::Metered {
+                upstream: Some(id),
+                model: model.or_else(|| self.model.clone()).filter(|model| !model.is_empty()),
+                tier: tier.and_then(prism_meter::tier),
+                ..metered
+            },
+            t0: time,
+            t1: time,
+            session: self.thread.session.clone(),
+            tags: project.into_iter().chain(agent).collect(),
+            estimated: false,
+            partial: false,
+            unfinished: false,
+        }))
+    }
+}
+
+impl Replay {
+    fn ends_at(&mut self, line: &Line) -> bool {
+        if let (Some(end), Some(ordinal)) = (self.end_ordinal, line.ordinal) {
+            return ordinal >= end;
+        }
+        // Lines that lost their ordinals are judged by their turns.
+        self.end_ordinal = None;
+        let (Some(before_ms), Ok(now)) = (self.written_ms, line.time()) else { return false };
+        self.written_ms = Some(now.unix_ms());
+        now.unix_ms() - before_ms >= REPLAY_PAUSE_MS
+    }
+}
+
+/// Whether a line looks whole and plainly states no call. Any doubt is left to the parser.
+fn is_idle(line: &[u8], wants_items: bool) -> bool {
+    static TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#""type":""#));
+    static NEXT: LazyLock<Finder> = LazyLock::new(|| Finder::new(OPENING));
+    let idle = || {
+        let mut head = line[..line.len().min(HEAD_BYTES_MAX)].strip_prefix(OPENING)?;
+        let before = &head[..TYPE.find(head)?];
+        // Past a brace, it would be the type of something inside the record.
+        (!before.contains(&b'{')).then_some(())?;
+        head = &head[before.len() + TYPE.needle().len()..];
+        let is = |text: &[u8], word: &str| {
+            text.strip_prefix(word.as_bytes()).is_some_and(|rest| rest.starts_with(b"\""))
+        };
+        Some(match head.strip_prefix(br#"event_msg","payload":{"type":""#) {
+            Some(event) => event.contains(&b'"') && !EVENTS.iter().any(|word| is(event, word)),
+            None if wants_items => false,
+            None => IDLE.iter().any(|word| is(head, word)),
+        })
+    };
+    // After a crash, the next record is appended to the piece of the one before.
+    line.ends_with(b"}}") && idle() == Some(true) && NEXT.find(&line[1..]).is_none()
+}
+
+fn time(text: &str) -> Option<Time> {
+    let lenient = || Some(chrono::DateTime::parse_from_rfc3339(text).ok()?.to_utc().into());
+    text.parse().ok().or_else(lenient)
+}
+
+/// When a version 7 UUID was made.
+fn uuid_ms(id: &str) -> Option<u64> {
+    (id.len() == 36 && id.get(13..15)? == "-7").then_some(())?;
+    let hex = |from, to| u64::from_str_radix(id.get(from..to)?, 16).ok();
+    Some(hex(0, 8)? << 16 | hex(9, 13)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Found;
+
+    const THREAD: &str = include_str!("../../../../fixtures/logs/codex/thread.jsonl");
+    const FORK: &str = include_str!("../../../../fixtures/logs/codex/fork.jsonl");
+    const SUB_AGENT: &str = include_str!("../../../../fixtures/logs/codex/sub-agent.jsonl");
+    const OLDER: &str = include_str!("../../../../fixtures/logs/codex/older-sub-agent.jsonl");
+    const ROOT: &str = "01a05cd7-2a00-7000-8000-000000000001";
+    const THREAD_METERS: [[u64; 4]; 3] =
+        [[300, 600, 100, 50], [500, 1500, 0, 70], [1000, 2000, 0, 90]];
+
+    const METERS: [&str; 4] = ["input", "cache_read", "cache_write", "output"];
+
+    fn meters(call: &Seen) -> [u64; 4] {
+        let count = |meter| call.metered.usage.iter().find(|(name, _)| *name == meter);
+        METERS.map(|meter| count(meter).map_or(0, |(_, count)| *count))
+    }
+
+    fn all_meters(found: &Found) -> Vec<[u64; 4]> {
+        found.calls.iter().map(meters).collect()
+    }
+
+    /// The state is saved and loaded at each line, as it is between runs.
+    fn read(log: &str) -> Found {
+        let (mut reader, mut found) = (Reader::default(), Found::default());
+        for (number, line) in (1..).zip(log.lines()) {
+            if let Err(why) = reader.line(line.as_bytes(), &mut found.calls) {
+                found.skipped.push((number, why));
+            }
+            reader = serde_json::from_str(&serde_json::to_string(&reader).unwrap()).unwrap();
+        }
+        found
+    }
+
+    fn whole(log: &str) -> Found {
+        let found = read(log);
+        assert_eq!(found.skipped, []);
+        found
+    }
+
+    fn without(log: &str, word: &str) -> String {
+        log.split_inclusive('\n').filter(|line| !line.contains(word)).collect()
+    }
+
+    fn line(second: u32, kind: &str, payload: &str) -> String {
+        let time = format!("2026-09-01T12:00:{second:02}.000Z");
+        format!(r#"{{"timestamp":"{time}","type":"{kind}","payload":{payload}}}"#) + "\n"
+    }
+
+    fn total(second: u32, input: u64, output: u64) -> String {
+        let counts = format!(r#"{{"input_tokens":{input},"output_tokens":{output}}}"#);
+        let event = format!(r#"{{"type":"token_count","info":{{"total_token_usage":{counts}}}}}"#);
+        line(second, "event_msg", &event)
+    }
+
+    #[test]
+    fn a_call_stated_by_a_record_and_by_events_counts_once() {
+        let found = whole(THREAD);
+        assert_eq!(all_meters(&found), THREAD_METERS);
+        let facts = found.calls.iter().map(|Seen { metered: it, .. }| {
+            (it.upstream.as_deref().unwrap(), it.model.as_deref().unwrap(), it.tier.as_deref())
+        });
+        let expected = [
+            ("resp_a", "gpt-5.5", Some("priority")),
+            ("resp_b", "gpt-5.5", None),
+            ("resp_c", "gpt-5.4", None),
+        ];
+        assert_eq!(facts.collect::<Vec<_>>(), expected);
+        let call = &found.calls[0];
+        assert_eq!((&*call.provider, call.session.as_deref()), ("openai", Some(ROOT)));
+        assert_eq!(call.tags, [("project", "orchard".to_owned())]);
+        assert_eq!(call.t0.to_string(), "2026-09-01T12:00:03.010Z");
+        assert_eq!(call.metered.reasoning, Some(10));
+    }
+
+    #[test]
+    fn events_alone_give_the_same_calls() {
+        let found = whole(&without(THREAD, r#""type":"token_usage_record""#));
+        assert_eq!(all_meters(&found), THREAD_METERS);
+        assert_eq!(found.calls[2].metered.model.as_deref(), Some("gpt-5.4"));
+        assert_eq!(
+            found.calls[0].metered.upstream,
+            Some(format!("codex:{ROOT}:1788264003020:1000:50"))
+        );
+        assert!(found.calls.iter().all(|call| !call.estimated));
+    }
+
+    #[test]
+    fn a_thread_resumed_by_an_older_codex_loses_no_call() {
+        assert_eq!(all_meters(&whole(&without(THREAD, "resp_c"))), THREAD_METERS);
+    }
+
+    #[test]
+    fn a_log_saved_again_with_spaces_reads_the_same() {
+        assert_eq!(whole(&THREAD.replace("\":", "\": ")).calls, whole(THREAD).calls);
+    }
+
+    #[test]
+    fn a_fork_is_not_charged_the_total_that_it_opens_with() {
+        for log in [FORK, &without(FORK, "token_usage_record")] {
+            assert_eq!(all_meters(&whole(log)), [[300, 200, 0, 40]]);
+        }
+    }
+
+    #[test]
+    fn a_sub_agent_has_only_its_own_calls_in_its_roots_session() {
+        // The older log's copy holds a long pause, and a turn begun in the sub-agent's own second.
+        for log in [SUB_AGENT, OLDER] {
+            let found = whole(log);
+            assert_eq!(all_meters(&found), [[300, 100, 0, 30]]);
+            assert_eq!(found.calls[0].session.as_deref(), Some(ROOT));
+            assert_eq!(found.calls[0].tags[1], ("agent", "sub-agent".to_owned()));
+        }
+    }
+
+    #[test]
+    fn a_copy_with_no_dated_turn_ends_at_a_pause() {
+        let meta = line(0, "session_meta", r#"{"id":"b","forked_from_id":"a"}"#);
+        let log = [meta, total(0, 100, 10), total(1, 300, 30), total(9, 700, 35)].concat();
+        assert_eq!(all_meters(&whole(&log)), [[400, 0, 0, 5]]);
+    }
+
+    #[test]
+    fn totals_that_start_again_are_counted_from_zero() {
+        let meta = line(0, "session_meta", r#"{"id":"a"}"#);
+        let totals = [(1, 100, 10), (2, 100, 10), (3, 0, 0), (4, 100, 10), (5, 40, 4), (6, 90, 5)];
+        let found = whole(&(meta + &totals.map(|(at, i, o)| total(at, i, o)).concat()));
+        let expected = [[100, 0, 0, 10], [100, 0, 0, 10], [40, 0, 0, 4], [50, 0, 0, 1]];
+        assert_eq!(all_meters(&found), expected);
+        assert_ne!(found.calls[0].metered.upstream, found.calls[1].metered.upstream);
+        assert!(found.calls.iter().all(|call| call.metered.model.is_none() && !call.estimated));
+    }
+
+    #[test]
+    fn a_total_that_may_span_lost_lines_is_estimated() {
+        let log = [total(1, 100, 10), total(2, 200, 20), "lost\n".into(), total(4, 400, 40)];
+        let estimated: Vec<_> = read(&log.concat()).calls.iter().map(|it| it.estimated).collect();
+        assert_eq!(estimated, [true, false, true]);
+    }
+
+    #[test]
+    fn a_bad_line_is_located_in_none_of_its_words_and_the_rest_is_read() {
+        let item = line(1, "response_item", r#"{"type":"message","text":"secret"}"#);
+        let cut = &item[..item.len() - 5];
+        let bad = [
+            "secret\n".to_owned(),
+            format!("{cut}\n"),
+            format!("{cut}{item}"),
+            "[\"secret\"]\n".to_owned(),
+            line(1, "secret", "{}"),
+            line(1, "token_usage_record", r#"{"usage":{"input_tokens":"secret"}}"#),
+            total(1, 5, 5).replace("2026", "secret"),
+            line(
+                1,
+                "token_usage_record",
+                r#"{"usage":{"input_tokens":1,"cached_input_tokens":2,"output_tokens":1}}"#,
+            ),
+        ];
+        let found = read(&(bad.concat() + THREAD));
+        let lines: Vec<_> = found.skipped.iter().map(|(line, _)| *line).collect();
+        assert_eq!(lines, [1, 2, 3, 4, 5, 6, 7, 8]);
+        assert!(!format!("{found:?}").contains("secret"));
+        assert_eq!(all_meters(&found), THREAD_METERS);
+    }
+
+    #[test]
+    fn rollouts_are_found_under_codex_home() {
+        let (home, moved) =
+            (Path::new("h"), |name: &str| (name == "CODEX_HOME").then(|| "c".into()));
+        assert_eq!(places(&moved, home), ["c/sessions", "c/archived_sessions"].map(PathBuf::from));
+        assert_eq!(places(&|_| None, home)[0], Path::new("h/.codex/sessions"));
+        let names = ["rollout-1.jsonl", "rollout-1.jsonl.zst", "history.jsonl", "auth.json"];
+        assert_eq!(names.map(|name| is_log(name.as_ref())), [true, true, false, false]);
+    }
+
+    #[test]
+    #[ignore = "needs PRISM_CORPUS"]
+    fn other_projects_fixtures_give_the_right_totals() {
+        let logs = PathBuf::from(std::env::var_os("PRISM_CORPUS").unwrap()).join("logs");
+        let cases = [
+            ("ccusage/codex/sessions/project-alpha/session-alpha", 2, [2750, 750, 0, 425]),
+            ("logpile/codex/counter-reset-epochs", 2, [400, 1500, 0, 160]),
+            ("logpile/codex/fresh-same-second", 3, [600, 2400, 0, 120]),
+            ("logpile/codex/replay-multisecond", 1, [2000, 3000, 0, 500]),
+            ("logpile/codex/rollout-2026-05-01T00-00-00-parent-thread", 1, [50, 50, 0, 10]),
+            ("logpile/codex/rollout-2026-06-08T11-39-04-leaf-thread", 1, [3000, 2000, 0, 200]),
+        ];
+        for (name, calls, totals) in cases {
+            let log = std::fs::read_to_string(logs.join(format!("{name}.jsonl"))).unwrap();
+            let all = all_meters(&whole(&log));
+            let sums = std::array::from_fn(|meter| all.iter().map(|call| call[meter]).sum::<u64>());
+            assert_eq!((all.len(), sums), (calls, totals), "{name}");
+        }
     }
 }
