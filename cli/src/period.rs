@@ -31,7 +31,10 @@ pub struct Span {
 
 impl PeriodArgs {
     pub fn period(&self) -> Outcome<Period> {
-        let (from, to) = (self.from.map(|span| self.zoned(span, span.start)), self.to.map(|span| self.zoned(span, span.end)));
+        let (from, to) = (
+            self.from.map(|span| self.zoned(span, span.start)),
+            self.to.map(|span| self.zoned(span, span.end)),
+        );
         if from.zip(to).is_some_and(|(from, to)| from >= to) {
             return Err(Failure::new("the period is empty: --to is not after --from"));
         }
@@ -40,13 +43,18 @@ impl PeriodArgs {
 
     fn zoned(&self, span: Span, clock: Time) -> Time {
         // An hour that summer time skips stands for the one after it.
-        let at = |ms| self.timezone.from_local_datetime(&clock.plus_ms(ms).utc().naive_utc()).earliest();
-        at(0).or_else(|| at(3_600_000)).filter(|_| !span.fixed).map_or(clock, |at| at.to_utc().into())
+        let at =
+            |ms| self.timezone.from_local_datetime(&clock.plus_ms(ms).utc().naive_utc()).earliest();
+        at(0)
+            .or_else(|| at(3_600_000))
+            .filter(|_| !span.fixed)
+            .map_or(clock, |at| at.to_utc().into())
     }
 }
 
 fn zone(name: &str) -> Result<Tz, &'static str> {
-    let found = chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
+    let found =
+        chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
     found.ok_or("name it as in Europe/Berlin or America/New_York")
 }
 

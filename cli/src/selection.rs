@@ -26,7 +26,8 @@ fn tag(text: &str) -> Result<(String, String), &'static str> {
 impl SelectionArgs {
     pub fn selection(&self) -> Outcome<Selection> {
         Ok(Selection {
-            period: self.period.period()?, zone: self.period.timezone,
+            period: self.period.period()?,
+            zone: self.period.timezone,
             org: self.org.clone(),
             tags: self.tag.clone(),
         })

@@ -96,10 +96,8 @@ impl Card {
     pub fn endpoint_of(&self, call: &Call) -> Result<&Endpoint, Unpriced> {
         let provider =
             call.provider.as_deref().ok_or_else(|| Unpriced("it names no provider".into()))?;
-        // The signed endpoint tells only the region, so it can't stand in for another model.
-        let lacked = call.endpoint.is_none().then(|| region_without_endpoint(call)).flatten();
-        let signed = call.endpoint.as_deref().and_then(|id| id.rsplit_once('#'));
-        let region = signed.map(|(_, region)| region).or(lacked.as_deref());
+        let region = region_of(call);
+        let region = region.as_deref();
         self.find(&Served { region, ..Served::new(provider, &call.model, Time::MIN) })
     }
 
@@ -137,6 +135,15 @@ impl Card {
                 format!("{} gives {} for {}, not {}.", it.source, it.theirs, it.meter, it.ours)
             })
             .collect()
+    }
+}
+
+/// The region that a signed call named. Its endpoint is believed for that alone, so that it can't
+/// stand in for another model.
+pub fn region_of(call: &Call) -> Option<String> {
+    match &call.endpoint {
+        Some(id) => id.rsplit_once('#').map(|(_, region)| region.into()),
+        None => region_without_endpoint(call),
     }
 }
 

@@ -30,6 +30,7 @@ pub mod signature;
 mod window;
 
 pub use card::{CARD_BYTES_MAX, Card};
+pub use charge::region_of;
 pub use contract::Contract;
 pub use diff::{Change, Diff, diff};
 pub use format::{

@@ -117,7 +117,7 @@ fn a_kept_card_is_found_by_its_digest_and_refused_once_changed() {
     let (home, digest) = (Home::at(sandbox.path("home")), card.digest());
     let price = || sandbox.price(&format!("p --card {digest}"), &chat("m", 1000, 0, json!({})));
     price().refuses(&digest.to_string().replace(':', "-"));
-    home.keep_card(digest, card.text()).unwrap();
+    prism_ledger::Ledger::open(&home).unwrap().keep_card(digest, card.text()).unwrap();
     price().costs("0.002");
     std::fs::write(home.card_path(digest), edited(r#""2.5""#, r#""2.6""#)).unwrap();
     price().refuses("it was changed");

@@ -40,12 +40,15 @@ impl Args {
     pub fn run(self) -> Outcome {
         let covered = (self.covered || self.not_covered).then_some(self.covered);
         let (home, logs, now) = (state::home()?, self.logs()?, prism_ledger::now());
-        let job = Job { home, logs, org: self.org, out: self.out, covered, rebuild: self.rebuild, now };
+        let job =
+            Job { home, logs, org: self.org, out: self.out, covered, rebuild: self.rebuild, now };
         let card = self.card.load()?;
         let summary = import(&job, &|| &*card)?;
         let mut next = vec!["usage".to_owned()];
         next.extend(job.out.iter().map(|out| out.display().to_string()));
-        self.output.print(&summary, || terminal::import(&summary, covered.is_some() && !job.rebuild, next))?;
+        self.output.print(&summary, || {
+            terminal::import(&summary, covered.is_some() && !job.rebuild, next)
+        })?;
         Ok(Exit::Holds)
     }
 
@@ -53,12 +56,18 @@ impl Args {
         if let (Some(format), [_, ..]) = (self.format, &self.paths[..]) {
             return Ok(vec![Logs { format, paths: self.paths.clone(), named: true }]);
         }
-        let home = dirs::home_dir().ok_or_else(|| Failure::new("there is no home folder to look in").hint("name a format and its logs"))?;
-        let env = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let formats = Format::ALL.into_iter().filter(|format| self.format.is_none_or(|it| it == *format));
+        let home = dirs::home_dir().ok_or_else(|| {
+            Failure::new("there is no home folder to look in").hint("name a format and its logs")
+        })?;
+        let env = |name: &str| {
+            std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+        };
+        let formats =
+            Format::ALL.into_iter().filter(|format| self.format.is_none_or(|it| it == *format));
         let logs: Vec<_> = formats.filter_map(|format| format.usual(&env, &home)).collect();
         if logs.is_empty() {
-            return Err(Failure::new("that format is an export, which has no usual place").hint("name its files after it"));
+            return Err(Failure::new("that format is an export, which has no usual place")
+                .hint("name its files after it"));
         }
         Ok(logs)
     }
@@ -69,7 +78,9 @@ impl From<Error> for Failure {
         let failure = Failure::new(&error);
         match error {
             Error::Damaged { .. } => failure.hint("`prism verify` shows where"),
-            Error::NotWhollyImported(_) => failure.hint("import under another --org, or to a file with --out"),
+            Error::NotWhollyImported(_) => {
+                failure.hint("import under another --org, or to a file with --out")
+            }
             Error::Ledger(_) | Error::Chain(_) | Error::Log { .. } => failure,
         }
     }

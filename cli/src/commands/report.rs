@@ -59,12 +59,7 @@ impl Args {
         may_replace(&self.out, &reading, &paths)?;
 
         let query = Query { receipts, by: vec![Dimension::Model] };
-        let new = || {
-            (
-                UsageFold::new(&query),
-                opened.as_ref().map(|it| it.calls()),
-            )
-        };
+        let new = || (UsageFold::new(&query), opened.as_ref().map(|it| it.calls()));
         let (proof, (usage, calls)) = reading.fold(new)?.into_parts();
         let judged = calls
             .zip(opened.as_ref())

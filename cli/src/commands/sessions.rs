@@ -51,8 +51,11 @@ impl Args {
             return Err(Failure::new(format!("{session} is a file, not a session"))
                 .hint("put -f before it"));
         }
-        let new =
-            || ListingFold::new(|it| receipts.holds(it) && Dimension::Session.key(it, &receipts) == *session);
+        let new = || {
+            ListingFold::new(|it| {
+                receipts.holds(it) && Dimension::Session.key(it, &receipts) == *session
+            })
+        };
         let (proof, fold) = reading.fold(new)?.into_parts();
         let (listing, proof) = (&fold.finish(), &proof);
         let render = || terminal::session(session, listing, proof, &reading.rerun);

@@ -12,7 +12,13 @@ const NAME_BYTES_MAX: usize = 256;
 const RAW_USAGE_BYTES_MAX: usize = 8 << 10;
 const UNKNOWN_MODEL: &str = "unknown";
 
-pub(crate) fn draft(format: Format, seen: Seen, org: &str, covered: bool, card: &Card) -> Draft<'static> {
+pub(crate) fn draft(
+    format: Format,
+    seen: Seen,
+    org: &str,
+    covered: bool,
+    card: &Card,
+) -> Draft<'static> {
     let Seen { provider, mut metered, t0, t1, session, tags, estimated, partial, .. } = seen;
     let short = |mut text: String| {
         text.truncate(text.floor_char_boundary(NAME_BYTES_MAX));
@@ -22,10 +28,14 @@ pub(crate) fn draft(format: Format, seen: Seen, org: &str, covered: bool, card: 
     if metered.raw_usage.len() > RAW_USAGE_BYTES_MAX {
         metered.raw_usage.clear();
     }
-    let mut call = card.call(&Served { summed: estimated && !partial, ..Served::new(&provider, UNKNOWN_MODEL, t0) }, metered);
+    let mut call = card.call(
+        &Served { summed: estimated && !partial, ..Served::new(&provider, UNKNOWN_MODEL, t0) },
+        metered,
+    );
     (call.covered, call.estimated) = (covered, estimated);
     if partial {
-        (call.delivery, call.reason) = (Delivery::Partial, Some("the log says that it was cut off".into()));
+        (call.delivery, call.reason) =
+            (Delivery::Partial, Some("the log says that it was cut off".into()));
     }
     Draft {
         session: session.map(short).map(Text::Owned),
@@ -56,7 +66,10 @@ pub(crate) fn seen(draft: &Draft) -> Option<(Format, Seen)> {
         t0: draft.t0,
         t1: draft.t1,
         session: own(&draft.session),
-        tags: TAGS.into_iter().filter_map(|name| Some((name, draft.tags.get(name)?.to_string()))).collect(),
+        tags: TAGS
+            .into_iter()
+            .filter_map(|name| Some((name, draft.tags.get(name)?.to_string())))
+            .collect(),
         estimated: call.estimated,
         partial: call.delivery == Delivery::Partial,
         unfinished: false,

@@ -27,7 +27,14 @@ pub struct Logs {
 }
 
 impl Format {
-    pub const ALL: [Format; 6] = [Format::ClaudeCode, Format::Codex, Format::Opencode, Format::Litellm, Format::Otel, Format::Openrouter];
+    pub const ALL: [Format; 6] = [
+        Format::ClaudeCode,
+        Format::Codex,
+        Format::Opencode,
+        Format::Litellm,
+        Format::Otel,
+        Format::Openrouter,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -55,7 +62,9 @@ impl Format {
     pub(crate) fn is_log(self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-        let ends = |endings: &[&str]| !name.starts_with('.') && endings.iter().any(|end| name.ends_with(end));
+        let ends = |endings: &[&str]| {
+            !name.starts_with('.') && endings.iter().any(|end| name.ends_with(end))
+        };
         match self {
             Format::ClaudeCode => ends(&[".jsonl"]),
             Format::Codex => codex::is_log(path),

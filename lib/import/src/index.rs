@@ -27,7 +27,8 @@ pub(crate) type CallKey = [u8; 16];
 
 pub(crate) fn call_key(provider: &str, upstream: &str, part: u64) -> CallKey {
     let (length, part) = ((provider.len() as u64).to_le_bytes(), part.to_le_bytes());
-    Hash::of_parts([&length[..], &part, provider.as_bytes(), upstream.as_bytes()]).0.as_chunks().0[0]
+    Hash::of_parts([&length[..], &part, provider.as_bytes(), upstream.as_bytes()]).0.as_chunks().0
+        [0]
 }
 
 /// A place in a file, with a hash of the bytes at its start and just before the place.
@@ -95,10 +96,16 @@ impl Index {
         let unreadable = |cause| prism_chain::Error::Read { name: chain.name(), cause };
         let (to, text) = prism_ledger::open_from(&chain.path, from).map_err(unreadable)?;
         let options = Options { threads: rayon::current_num_threads(), ..Options::default() };
-        let (proof, Keys(calls)) = verify(vec![Input::from_reader(chain.name(), text)], options, || Keys(Vec::new()))?.into_parts();
-        let is_harmless = |code| matches!(code, Code::NotFromGenesis | Code::Empty | Code::TornTail);
+        let (proof, Keys(calls)) =
+            verify(vec![Input::from_reader(chain.name(), text)], options, || Keys(Vec::new()))?
+                .into_parts();
+        let is_harmless =
+            |code| matches!(code, Code::NotFromGenesis | Code::Empty | Code::TornTail);
         if let Some(finding) = proof.findings.iter().find(|finding| !is_harmless(finding.code)) {
-            return Err(Error::Damaged { file: chain.name(), why: format!("{}: {}", finding.code, finding.message) });
+            return Err(Error::Damaged {
+                file: chain.name(),
+                why: format!("{}: {}", finding.code, finding.message),
+            });
         }
         self.calls.extend(calls);
         // A torn tail will be moved aside, so there is no place after it to go on from.
@@ -117,7 +124,8 @@ impl Index {
         let name = chain.display().to_string();
         let end = self.chains.get(&name).map_or(0, |mark| mark.offset) + bytes;
         // Even a mark short of the end shows if the chain is later replaced.
-        let end = if chain.metadata().is_ok_and(|now| now.len() == end) { end } else { end - bytes };
+        let end =
+            if chain.metadata().is_ok_and(|now| now.len() == end) { end } else { end - bytes };
         if let Ok(mark) = Mark::at(chain, end) {
             self.chains.insert(name, mark);
         }
@@ -127,8 +135,13 @@ impl Index {
 
     pub fn save(mut self, path: &Path) -> Result<(), Error> {
         if self.changed {
-            (self.version, self.digest) = (VERSION.into(), Some(Hash::of(self.calls.as_flattened())));
-            replace(path, |file| file.write_all(&[&serde_json::to_vec(&self)?, &b"\n"[..], self.calls.as_flattened()].concat()))?;
+            (self.version, self.digest) =
+                (VERSION.into(), Some(Hash::of(self.calls.as_flattened())));
+            replace(path, |file| {
+                file.write_all(
+                    &[&serde_json::to_vec(&self)?, &b"\n"[..], self.calls.as_flattened()].concat(),
+                )
+            })?;
         }
         Ok(())
     }
@@ -139,7 +152,9 @@ struct Keys(Vec<CallKey>);
 impl Fold for Keys {
     fn add(&mut self, Receipt { draft, .. }: &Receipt) {
         let call = draft.call().filter(|_| !draft.synthetic);
-        self.0.extend(call.and_then(|it| Some(call_key(it.provider.as_ref()?, it.upstream.as_ref()?, it.part.unwrap_or(0)))));
+        self.0.extend(call.and_then(|it| {
+            Some(call_key(it.provider.as_ref()?, it.upstream.as_ref()?, it.part.unwrap_or(0)))
+        }));
     }
 
     fn merge(&mut self, other: Self) {

@@ -10,11 +10,18 @@ use crate::Format;
 const FILE_BYTES_MAX: u64 = 1 << 20;
 
 /// The covered formats of one chain, after setting `formats` to `covered` if that is given.
-pub(crate) fn settle(home: &Home, chain: &str, formats: &[Format], covered: Option<bool>) -> Result<BTreeSet<Format>, Error> {
+pub(crate) fn settle(
+    home: &Home,
+    chain: &str,
+    formats: &[Format],
+    covered: Option<bool>,
+) -> Result<BTreeSet<Format>, Error> {
     let path = home.file("covered.json");
     let mut all = BTreeMap::<String, BTreeSet<Format>>::new();
     if path.exists() {
-        all = serde_json::from_str(&read_text(&path, FILE_BYTES_MAX)?).map_err(io::Error::from).at(&path)?;
+        all = serde_json::from_str(&read_text(&path, FILE_BYTES_MAX)?)
+            .map_err(io::Error::from)
+            .at(&path)?;
     }
     let plans = all.entry(chain.into()).or_default();
     let Some(covered) = covered else { return Ok(plans.clone()) };

@@ -14,9 +14,9 @@ use prism_usage::{Imported, SkippedRecord};
 use rayon::prelude::*;
 
 use self::fullest::{Fullest, Stated};
+use crate::SKIPPED_LISTED_MAX;
 use crate::index::Index;
 use crate::scan::scan;
-use crate::SKIPPED_LISTED_MAX;
 use crate::{Error, Format, Logs, Seen, draft, plans};
 
 /// Receipts that share one sync.
@@ -40,13 +40,24 @@ pub fn import<'c>(job: &Job, card: &(dyn Fn() -> &'c Card + Sync)) -> Result<Imp
     let files = find(job, &mut summary)?;
     let _one_at_a_time = job.home.lock("import")?;
     let ledger = Ledger::open(&job.home)?;
-    let ledger = if let Some(out) = &job.out { ledger.writing_to(std::path::absolute(out).at(out)?) } else { ledger };
+    let ledger = if let Some(out) = &job.out {
+        ledger.writing_to(std::path::absolute(out).at(out)?)
+    } else {
+        ledger
+    };
     let chain = ledger.path(&job.org);
     summary.chain = chain.display().to_string();
     let name = if job.out.is_some() { &summary.chain } else { &job.org };
-    let formats: Vec<_> = job.logs.iter().map(|it| it.format).filter(|it| job.logs.len() == 1 || files.iter().any(|file| file.0 == *it)).collect();
+    let formats: Vec<_> = job
+        .logs
+        .iter()
+        .map(|it| it.format)
+        .filter(|it| job.logs.len() == 1 || files.iter().any(|file| file.0 == *it))
+        .collect();
     let covered = plans::settle(&job.home, name, &formats, job.covered)?;
-    let index_path = job.home.file(&format!("cache/import-{}", &Hash::of(summary.chain.as_bytes()).to_string()[7..23]));
+    let index_path = job
+        .home
+        .file(&format!("cache/import-{}", &Hash::of(summary.chain.as_bytes()).to_string()[7..23]));
 
     let own = if job.out.is_some() { chain.clone() } else { job.home.receipts() };
     let mut chains = sources(&Vec::from_iter(own.exists().then_some(own)))?;
@@ -63,12 +74,19 @@ pub fn import<'c>(job: &Job, card: &(dyn Fn() -> &'c Card + Sync)) -> Result<Imp
         bytes
     });
     let new = fullest.into_new(|| index.known(), &mut summary);
-    summary.sources.iter_mut().for_each(|(format, source)| source.covered = covered.iter().any(|it| it.name() == *format));
+    summary.sources.iter_mut().for_each(|(format, source)| {
+        source.covered = covered.iter().any(|it| it.name() == *format)
+    });
     let staged = old_bytes.map(|_| ledger.staging(&job.org)).transpose()?;
     let keys = new.iter().map(|stated| stated.key).collect();
     let bytes = write(job, staged.as_ref().unwrap_or(&ledger), new, &covered, &mut summary, card)?;
     if let Some((staged, old_bytes)) = staged.zip(old_bytes) {
-        summary.set_aside = Some(ledger.swap_in(staged, &job.org, old_bytes, &job.home.file("set-aside"))?.display().to_string());
+        summary.set_aside = Some(
+            ledger
+                .swap_in(staged, &job.org, old_bytes, &job.home.file("set-aside"))?
+                .display()
+                .to_string(),
+        );
     }
     if bytes > 0 {
         index.appended(&chain, bytes, keys);
@@ -86,16 +104,25 @@ fn find(job: &Job, summary: &mut Imported) -> Result<Vec<(Format, PathBuf, bool)
         let mut found = BTreeSet::new();
         for path in paths.iter().filter(|path| *named || path.exists()) {
             if path == Path::new("-") || !path.metadata().at(path)?.is_dir() {
-                found.insert((if path.is_file() { path.canonicalize().at(path)? } else { path.clone() }, *named));
+                found.insert((
+                    if path.is_file() { path.canonicalize().at(path)? } else { path.clone() },
+                    *named,
+                ));
                 continue;
             }
             for entry in walkdir::WalkDir::new(path.canonicalize().at(path)?).follow_links(true) {
                 match entry {
-                    Ok(it) if it.file_type().is_file() && format.is_log(it.path()) => _ = found.insert((it.into_path(), false)),
+                    Ok(it) if it.file_type().is_file() && format.is_log(it.path()) => {
+                        _ = found.insert((it.into_path(), false))
+                    }
                     Ok(_) => {}
                     Err(why) => {
                         source.skipped += 1;
-                        summary.skipped.push(SkippedRecord { file: why.path().unwrap_or(path).display().to_string(), line: None, reason: why.to_string() });
+                        summary.skipped.push(SkippedRecord {
+                            file: why.path().unwrap_or(path).display().to_string(),
+                            line: None,
+                            reason: why.to_string(),
+                        });
                     }
                 }
             }
@@ -106,21 +133,33 @@ fn find(job: &Job, summary: &mut Imported) -> Result<Vec<(Format, PathBuf, bool)
     Ok(files)
 }
 
-fn read<'c>(job: &Job, files: &[(Format, PathBuf, bool)], index: &mut Index, summary: &mut Imported, card: &(dyn Fn() -> &'c Card + Sync)) -> Result<Fullest, Error> {
+fn read<'c>(
+    job: &Job,
+    files: &[(Format, PathBuf, bool)],
+    index: &mut Index,
+    summary: &mut Imported,
+    card: &(dyn Fn() -> &'c Card + Sync),
+) -> Result<Fullest, Error> {
     let name = |format: &Format, path: &Path| format!("{format} {}", path.display());
     let fullest = Mutex::new(Fullest::default());
     let one = |(file, (format, path, _)): (usize, &(Format, PathBuf, bool))| {
-        let Some(scanned) = scan(*format, path, index.logs.get(&name(format, path)), job.now)? else { return Ok(None) };
-        let stated = scanned.calls.into_iter().filter_map(|seen| Stated::new(*format, seen, file, card()));
+        let Some(scanned) = scan(*format, path, index.logs.get(&name(format, path)), job.now)?
+        else {
+            return Ok(None);
+        };
+        let stated =
+            scanned.calls.into_iter().filter_map(|seen| Stated::new(*format, seen, file, card()));
         let stated: Vec<_> = stated.collect();
         fullest.lock().unwrap_or_else(PoisonError::into_inner).extend(stated);
         Ok(Some(scanned.progress))
     };
-    let results: Vec<Result<_, String>> = files.par_iter().with_max_len(1).enumerate().map(one).collect();
+    let results: Vec<Result<_, String>> =
+        files.par_iter().with_max_len(1).enumerate().map(one).collect();
     let fullest = fullest.into_inner().unwrap_or_else(PoisonError::into_inner);
     let waiting = fullest.waiting_files();
     for (at, ((format, path, named), result)) in files.iter().zip(results).enumerate() {
-        let (file, source) = (path.display().to_string(), summary.sources.entry(format.name()).or_default());
+        let (file, source) =
+            (path.display().to_string(), summary.sources.entry(format.name()).or_default());
         let progress = match result {
             Err(why) if *named => return Err(Error::Log { file, why }),
             Err(reason) => {
@@ -130,10 +169,18 @@ fn read<'c>(job: &Job, files: &[(Format, PathBuf, bool)], index: &mut Index, sum
             }
             Ok(progress) => progress,
         };
-        if let Some((count, first)) = progress.as_ref().or(index.logs.get(&name(format, path))).map(|it| &it.skipped) {
+        if let Some((count, first)) =
+            progress.as_ref().or(index.logs.get(&name(format, path))).map(|it| &it.skipped)
+        {
             source.skipped += count;
-            let listed = first.iter().map(|(line, why)| SkippedRecord { file: file.clone(), line: Some(*line), reason: why.clone() });
-            summary.skipped.extend(listed.take(SKIPPED_LISTED_MAX.saturating_sub(summary.skipped.len())));
+            let listed = first.iter().map(|(line, why)| SkippedRecord {
+                file: file.clone(),
+                line: Some(*line),
+                reason: why.clone(),
+            });
+            summary
+                .skipped
+                .extend(listed.take(SKIPPED_LISTED_MAX.saturating_sub(summary.skipped.len())));
         }
         // The lines of a call that waits are read again next time.
         if let Some(progress) = progress.filter(|_| !waiting.contains(&at)) {
@@ -146,18 +193,30 @@ fn read<'c>(job: &Job, files: &[(Format, PathBuf, bool)], index: &mut Index, sum
 
 /// Returns how many bytes were appended.
 #[expect(clippy::vec_box, reason = "each is freed as it is written")]
-fn write<'c>(job: &Job, ledger: &Ledger, calls: Vec<Box<Stated>>, covered: &BTreeSet<Format>, summary: &mut Imported, card: &(dyn Fn() -> &'c Card + Sync)) -> Result<u64, Error> {
+fn write<'c>(
+    job: &Job,
+    ledger: &Ledger,
+    calls: Vec<Box<Stated>>,
+    covered: &BTreeSet<Format>,
+    summary: &mut Imported,
+    card: &(dyn Fn() -> &'c Card + Sync),
+) -> Result<u64, Error> {
     if !calls.is_empty() {
         ledger.keep_card(card().digest(), card().text())?;
     }
     let (mut bytes, mut calls) = (0, calls.into_iter().peekable());
     while calls.peek().is_some() {
         let batch: Vec<_> = calls.by_ref().take(BATCH_CALLS).collect();
-        batch.iter().for_each(|stated| summary.sources.entry(stated.format.name()).or_default().imported += 1);
-        let price = |it: Box<Stated>| draft::draft(it.format, it.seen, &job.org, covered.contains(&it.format), card());
+        batch.iter().for_each(|stated| {
+            summary.sources.entry(stated.format.name()).or_default().imported += 1
+        });
+        let price = |it: Box<Stated>| {
+            draft::draft(it.format, it.seen, &job.org, covered.contains(&it.format), card())
+        };
         let drafts: Vec<_> = batch.into_par_iter().map(price).collect();
         summary.imported += drafts.len() as u64;
-        summary.unpriced += drafts.iter().filter_map(|draft| draft.call()?.unpriced()).count() as u64;
+        summary.unpriced +=
+            drafts.iter().filter_map(|draft| draft.call()?.unpriced()).count() as u64;
         for appended in ledger.append_all(drafts) {
             bytes += appended?.line.len() as u64;
         }
@@ -179,10 +238,16 @@ fn read_back(home: &Home, chain: &Path) -> Result<(u64, Vec<(Format, Seen)>), Er
     }
     let (file, bytes) = (chain.display().to_string(), chain.metadata().at(chain)?.len());
     let keys = Keyring::new(home.public_keys()?);
-    let inputs = sources(&[chain.into()])?.into_iter().map(|source| source.into_input(Arc::new(|_| ()))).collect();
-    let options = Options { keys: Some(&keys), threads: rayon::current_num_threads(), ..Options::default() };
+    let inputs = sources(&[chain.into()])?
+        .into_iter()
+        .map(|source| source.into_input(Arc::new(|_| ())))
+        .collect();
+    let options =
+        Options { keys: Some(&keys), threads: rayon::current_num_threads(), ..Options::default() };
     let (proof, Calls(calls)) = verify(inputs, options, || Calls(Vec::new()))?.into_parts();
-    if let Some(finding) = proof.findings.iter().find(|it| !matches!(it.code, Code::TornTail | Code::Empty)) {
+    if let Some(finding) =
+        proof.findings.iter().find(|it| !matches!(it.code, Code::TornTail | Code::Empty))
+    {
         return Err(Error::Damaged { file, why: format!("{}: {}", finding.code, finding.message) });
     }
     Ok((bytes, calls.into_iter().collect::<Option<_>>().ok_or(Error::NotWhollyImported(file))?))

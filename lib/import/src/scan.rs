@@ -7,9 +7,9 @@ use std::time::UNIX_EPOCH;
 use prism_receipt::Time;
 use serde::{Deserialize, Serialize};
 
+use crate::SKIPPED_LISTED_MAX;
 use crate::formats::{claude_code, codex, litellm, opencode, openrouter, otel};
 use crate::index::Mark;
-use crate::SKIPPED_LISTED_MAX;
 use crate::{Format, Found, LineReader, Seen};
 
 /// Room for a message with images in it.
@@ -37,39 +37,66 @@ pub(crate) struct Scanned {
 }
 
 /// `None` if nothing has changed. The error says why the whole file can't be read.
-pub(crate) fn scan(format: Format, path: &Path, before: Option<&Progress>, now: Time) -> Result<Option<Scanned>, String> {
+pub(crate) fn scan(
+    format: Format,
+    path: &Path,
+    before: Option<&Progress>,
+    now: Time,
+) -> Result<Option<Scanned>, String> {
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file());
-    let stamp = metadata.and_then(|it| Some((it.len(), it.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos())));
+    let stamp = metadata.and_then(|it| {
+        Some((it.len(), it.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos()))
+    });
     // A database may change in its journal alone.
     let has_journal = || Path::new(&format!("{}-wal", path.display())).exists();
-    if stamp.is_some() && stamp == before.and_then(|it| it.stamp) && !(format == Format::Opencode && has_journal()) {
+    if stamp.is_some()
+        && stamp == before.and_then(|it| it.stamp)
+        && !(format == Format::Opencode && has_journal())
+    {
         return Ok(None);
     }
     let is_recent = |at: Time| at.plus_ms(SETTLED_AFTER_MS) > now;
-    let is_live = stamp.is_some_and(|(_, changed)| Time::from_unix_ms((changed / 1_000_000) as i64).is_some_and(is_recent));
-    let mut progress = before.filter(|it| it.resume.as_ref().is_some_and(|(mark, ..)| mark.holds(path))).cloned().unwrap_or_default();
+    let is_live = stamp.is_some_and(|(_, changed)| {
+        Time::from_unix_ms((changed / 1_000_000) as i64).is_some_and(is_recent)
+    });
+    let mut progress = before
+        .filter(|it| it.resume.as_ref().is_some_and(|(mark, ..)| mark.holds(path)))
+        .cloned()
+        .unwrap_or_default();
     let whole = |Found { calls, skipped }, progress: &mut Progress| {
         skipped.into_iter().for_each(|(line, why)| progress.skip(line, why));
         (calls, false)
     };
     let (mut calls, ends_in_a_call) = match format {
-        Format::ClaudeCode => progress.lines::<claude_code::Reader>(path, is_live).map_err(|why| why.to_string())?,
-        Format::Codex => progress.lines::<codex::Reader>(path, is_live).map_err(|why| why.to_string())?,
+        Format::ClaudeCode => {
+            progress.lines::<claude_code::Reader>(path, is_live).map_err(|why| why.to_string())?
+        }
+        Format::Codex => {
+            progress.lines::<codex::Reader>(path, is_live).map_err(|why| why.to_string())?
+        }
         Format::Opencode => whole(opencode::read(path)?, &mut progress),
         Format::Litellm => whole(litellm::read(path)?, &mut progress),
         Format::Otel => whole(otel::read(path)?, &mut progress),
         Format::Openrouter => whole(openrouter::read(path)?, &mut progress),
     };
     // In a transcript, the next call shows that the one before is over.
-    let last = calls.last().and_then(|call| call.metered.upstream.clone()).filter(|_| format == Format::ClaudeCode);
+    let last = calls
+        .last()
+        .and_then(|call| call.metered.upstream.clone())
+        .filter(|_| format == Format::ClaudeCode);
     for call in &mut calls {
-        call.unfinished &= last.as_ref().is_none_or(|last| Some(last) == call.metered.upstream.as_ref())
-            && (is_recent(call.t1) || (is_live && ends_in_a_call));
+        call.unfinished &=
+            last.as_ref().is_none_or(|last| Some(last) == call.metered.upstream.as_ref())
+                && (is_recent(call.t1) || (is_live && ends_in_a_call));
         if format == Format::ClaudeCode && call.tags.iter().all(|(name, _)| *name != "project") {
             call.tags.extend(claude_code::project_of(path).map(|name| ("project", name)));
         }
     }
-    let has_more = progress.resume.as_ref().zip(stamp).is_some_and(|((mark, ..), (bytes, _))| mark.offset < bytes);
+    let has_more = progress
+        .resume
+        .as_ref()
+        .zip(stamp)
+        .is_some_and(|((mark, ..), (bytes, _))| mark.offset < bytes);
     progress.stamp = stamp.filter(|_| !has_more);
     Ok(Some(Scanned { calls, progress }))
 }
@@ -83,23 +110,36 @@ impl Progress {
     }
 
     /// The calls in the new lines, and whether the last line stated one.
-    fn lines<R: LineReader>(&mut self, path: &Path, is_live: bool) -> io::Result<(Vec<Seen>, bool)> {
-        let resumed = self.resume.take().and_then(|(mark, lines, state)| Some((mark.offset, lines, serde_json::from_str(&state).ok()?)));
+    fn lines<R: LineReader>(
+        &mut self,
+        path: &Path,
+        is_live: bool,
+    ) -> io::Result<(Vec<Seen>, bool)> {
+        let resumed = self.resume.take().and_then(|(mark, lines, state)| {
+            Some((mark.offset, lines, serde_json::from_str(&state).ok()?))
+        });
         let (mut offset, mut number, mut reader): (_, _, R) = resumed.unwrap_or_default();
         let (end, text) = prism_ledger::open_from(path, offset)?;
         let mut text = BufReader::with_capacity(256 << 10, text);
-        let (mut calls, mut ends_in_a_call, mut spill, mut barren, mut held) = (Vec::new(), false, Vec::new(), 0, 0);
+        let (mut calls, mut ends_in_a_call, mut spill, mut barren, mut held) =
+            (Vec::new(), false, Vec::new(), 0, 0);
         loop {
             // Most lines lie whole in the buffer, and are read where they are.
             let in_buffer = memchr::memchr(b'\n', text.fill_buf()?).map(|at| at + 1);
             spill.clear();
-            if in_buffer.is_none() && (&mut text).take(LINE_BYTES_MAX as u64).read_until(b'\n', &mut spill)? == 0 {
+            if in_buffer.is_none()
+                && (&mut text).take(LINE_BYTES_MAX as u64).read_until(b'\n', &mut spill)? == 0
+            {
                 break;
             }
             let line = in_buffer.map_or(&spill[..], |bytes| &text.buffer()[..bytes]);
-            let is_cut = !line.ends_with(b"\n") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err();
+            let is_cut = !line.ends_with(b"\n")
+                && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err();
             if line.len() == LINE_BYTES_MAX || barren > BARREN_LINES_MAX {
-                return Err(io::Error::other(format!("from line {} on, it is not a log", number + 1 - barren)));
+                return Err(io::Error::other(format!(
+                    "from line {} on, it is not a log",
+                    number + 1 - barren
+                )));
             } else if is_cut && is_live {
                 held = line.len() as u64;
                 break;

@@ -78,7 +78,8 @@ impl ChainFile {
         let damaged = |why| Err(Error::Damaged { path: path.clone(), why });
         let tail = Tail::read(path, file, &Keyring::new(read_public_keys(keys)?))?;
         let tip = tail.last.as_ref().map(|last| last.tip);
-        if let Some(last) = tail.last.as_ref().filter(|l| !l.chain.starts_with(&self.stem) || l.org != self.org)
+        if let Some(last) =
+            tail.last.as_ref().filter(|l| !l.chain.starts_with(&self.stem) || l.org != self.org)
         {
             return damaged(format!("it holds the chain {} of {:?}", last.chain, last.org));
         }
@@ -91,7 +92,9 @@ impl ChainFile {
         tail.mend(path, file)?;
         self.name = match tail.last {
             Some(last) => last.chain,
-            None if self.is_outside => format!("{}-{:08x}", self.stem, u32::from_le_bytes(random().at(path)?)),
+            None if self.is_outside => {
+                format!("{}-{:08x}", self.stem, u32::from_le_bytes(random().at(path)?))
+            }
             None => self.stem.clone(),
         };
         Ok(tip)

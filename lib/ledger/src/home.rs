@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use prism_receipt::{Hash, PublicKey, SecretKey};
 
 use crate::durable::create_folder;
-use crate::lock::Lock;
 use crate::keys::{public_path, publish, random};
+use crate::lock::Lock;
 use crate::{
     At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text, replace,
 };

@@ -10,8 +10,8 @@ use prism_receipt::{Draft, Hash, Time};
 
 use crate::chain_file::{ChainFile, Keys};
 use crate::durable::parent;
-use crate::home::card_path;
 use crate::group::Group;
+use crate::home::card_path;
 use crate::{Appended, Error, Home, replace};
 
 /// How much of an org's name is repeated in its chain's, for people to recognise it by.
@@ -40,7 +40,13 @@ impl Ledger {
         let secret = home.secret_key()?;
         let public = home.public_key_path();
         let (id, home) = (home.ledger_id()?, home.clone());
-        Ok(Ledger { home, file: None, id, keys: Keys { secret, public }, writers: Mutex::default() })
+        Ok(Ledger {
+            home,
+            file: None,
+            id,
+            keys: Keys { secret, public },
+            writers: Mutex::default(),
+        })
     }
 
     /// The same ledger, but writing to one file, which holds one org's chain.
@@ -80,12 +86,21 @@ impl Ledger {
 
     /// The file that holds, or will hold, this org's chain.
     pub fn path(&self, org: &str) -> PathBuf {
-        self.file.clone().unwrap_or_else(|| self.home.receipts().join(self.chain_name(org) + ".jsonl"))
+        self.file
+            .clone()
+            .unwrap_or_else(|| self.home.receipts().join(self.chain_name(org) + ".jsonl"))
     }
 
     fn writer(&self, org: &str) -> Arc<Writer> {
         let mut writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = || ChainFile::new(self.path(org), self.chain_name(org), org.to_owned(), self.file.is_some());
+        let new = || {
+            ChainFile::new(
+                self.path(org),
+                self.chain_name(org),
+                org.to_owned(),
+                self.file.is_some(),
+            )
+        };
         Arc::clone(writers.entry(org.to_owned()).or_insert_with(|| Group::new(new()).into()))
     }
 

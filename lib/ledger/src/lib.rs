@@ -35,7 +35,10 @@ mod tail;
 pub use bisect::find;
 pub use durable::{create_new, replace};
 pub use error::{At, Error};
-pub use files::{Progress, Source, decoded, digest, is_plain, open, open_from, raw, read_text, sources, text_within};
+pub use files::{
+    Progress, Source, decoded, digest, is_plain, open, open_from, raw, read_text, sources,
+    text_within,
+};
 pub use home::Home;
 pub use keys::{generate_key, read_public_keys, read_secret_key};
 pub use ledger::{Ledger, now};

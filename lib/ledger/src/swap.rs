@@ -19,14 +19,24 @@ impl Ledger {
 
     /// Copies the org's chain into `folder`, and then replaces it, unless it is no longer
     /// `old_bytes` long. Returns the copy's path. A crash leaves one whole chain or the other.
-    pub fn swap_in(&self, staged: Ledger, org: &str, old_bytes: u64, folder: &Path) -> Result<PathBuf, Error> {
+    pub fn swap_in(
+        &self,
+        staged: Ledger,
+        org: &str,
+        old_bytes: u64,
+        folder: &Path,
+    ) -> Result<PathBuf, Error> {
         let (path, new) = (&self.path(org), &staged.path(org));
-        let tag = digest(path)?.map(|digest| digest.to_string()[7..19].to_owned()).unwrap_or_default();
+        let tag =
+            digest(path)?.map(|digest| digest.to_string()[7..19].to_owned()).unwrap_or_default();
         let mut lock = Lock::exclusive(path).at(path)?;
         if path.metadata().at(path)?.len() != old_bytes {
-            return Err(std::io::Error::other("it grew while it was being made again; try again")).at(path);
+            return Err(std::io::Error::other("it grew while it was being made again; try again"))
+                .at(path);
         }
-        let aside = folder.join(path.file_name().unwrap_or_default()).with_extension(format!("{tag}.jsonl"));
+        let aside = folder
+            .join(path.file_name().unwrap_or_default())
+            .with_extension(format!("{tag}.jsonl"));
         replace(&aside, |copy| std::io::copy(&mut fs::File::open(path)?, copy))?;
         lock.forget().at(path)?;
         let swapped = if new.exists() { fs::rename(new, path) } else { fs::remove_file(path) };

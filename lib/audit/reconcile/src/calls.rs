@@ -102,7 +102,12 @@ impl<'q> Calls<'q> {
             provider: None,
             model: "".into(),
             tier: None,
-            owner: self.question.allocate.as_ref().map(|by| by.key(draft, &self.question.receipts)).unwrap_or_default(),
+            owner: self
+                .question
+                .allocate
+                .as_ref()
+                .map(|by| by.key(draft, &self.question.receipts))
+                .unwrap_or_default(),
             currency: None,
             meters: Vec::new(),
             part: 0,

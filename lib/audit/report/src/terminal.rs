@@ -3,8 +3,8 @@
 mod card;
 mod chart;
 mod demo;
-mod import;
 mod export;
+mod import;
 mod listing;
 mod models;
 mod page;
@@ -17,8 +17,8 @@ mod why;
 
 pub use card::{diff, price};
 pub use demo::demo;
-pub use import::import;
 pub use export::export;
+pub use import::import;
 pub use listing::{lone, session, sessions};
 pub use models::{View, models};
 pub use page::{Mark, Page, Rerun};

@@ -187,7 +187,10 @@ pub fn compared(bill: &Reconciliation) -> Vec<(&'static str, String)> {
             ),
         ),
     ];
-    fields.extend(bill.coverage.map(|it| ("coverage", format!("receipts back {} of the charges", percent(it)))));
+    fields.extend(
+        bill.coverage
+            .map(|it| ("coverage", format!("receipts back {} of the charges", percent(it)))),
+    );
     for source in &bill.sources {
         fields.push((
             "bill",

@@ -29,19 +29,32 @@ pub(crate) struct CachingFold {
 impl CachingFold {
     pub fn finish(self, usage: &Meters) -> Caching {
         let sum = |starts: &[&str]| {
-            let meters = usage.iter().filter(|(meter, _)| starts.iter().any(|start| meter.starts_with(start)));
+            let meters = usage
+                .iter()
+                .filter(|(meter, _)| starts.iter().any(|start| meter.starts_with(start)));
             i128::try_from(meters.map(|(_, quantity)| quantity).sum::<u128>()).unwrap_or(i128::MAX)
         };
-        let saved = self.saved.into_iter().filter_map(|(currency, it)| Some((currency, Money::step(12).times_ratio(it, 1_000_000)?)));
-        let hit_rate = Money::step(0).times_ratio(sum(&["cache_read"]), sum(&["input", "cache_"])).map(|it| it.rounded(6));
+        let saved = self.saved.into_iter().filter_map(|(currency, it)| {
+            Some((currency, Money::step(12).times_ratio(it, 1_000_000)?))
+        });
+        let hit_rate = Money::step(0)
+            .times_ratio(sum(&["cache_read"]), sum(&["input", "cache_"]))
+            .map(|it| it.rounded(6));
         Caching { hit_rate, saved: saved.collect(), unknown: self.unknown }
     }
 }
 
 impl Fold for CachingFold {
     fn add(&mut self, receipt: &Receipt) {
-        let Some((call, usage)) = receipt.draft.call().and_then(|call| Some((call, call.usage.as_ref()?))) else { return };
-        let mut cached = usage.iter().filter(|(meter, quantity)| meter.starts_with("cache_") && **quantity > 0).peekable();
+        let Some((call, usage)) =
+            receipt.draft.call().and_then(|call| Some((call, call.usage.as_ref()?)))
+        else {
+            return;
+        };
+        let mut cached = usage
+            .iter()
+            .filter(|(meter, quantity)| meter.starts_with("cache_") && **quantity > 0)
+            .peekable();
         if cached.peek().is_none() {
             return;
         }
@@ -49,8 +62,12 @@ impl Fold for CachingFold {
             let price = call.price()?;
             let rates = &price.rated.as_ref()?.rates;
             let term = |sum: i128, (meter, quantity): (&str, &u64)| {
-                let plain = meter.strip_prefix("cache_read_").map_or(rates.get("input"), |kind| rates.get(&format!("input_{kind}")));
-                sum.checked_add((*plain? - *rates.get(meter)?).units().checked_mul((*quantity).into())?)
+                let plain = meter
+                    .strip_prefix("cache_read_")
+                    .map_or(rates.get("input"), |kind| rates.get(&format!("input_{kind}")));
+                sum.checked_add(
+                    (*plain? - *rates.get(meter)?).units().checked_mul((*quantity).into())?,
+                )
             };
             let sum = self.saved.get(&price.currency).copied().unwrap_or(0);
             Some((price.currency, cached.try_fold(sum, term)?))

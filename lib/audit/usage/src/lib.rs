@@ -15,10 +15,10 @@
 
 mod caching;
 mod daily;
-mod imported;
 mod dimension;
 mod estimate;
 mod groups;
+mod imported;
 mod in_use;
 mod listing;
 mod reprice;
@@ -29,9 +29,9 @@ mod why;
 
 pub use caching::Caching;
 pub use daily::Daily;
-pub use imported::{Imported, ImportedSource, SkippedRecord};
 pub use dimension::{Dimension, NONE};
 pub use estimate::{Estimate, EstimateFold, Estimated};
+pub use imported::{Imported, ImportedSource, SkippedRecord};
 pub use in_use::InUse;
 pub use listing::{Listing, ListingFold, Row};
 pub use reprice::{Both, Difference, Key, RepriceFold, Repriced, Skipped};

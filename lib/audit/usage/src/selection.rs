@@ -20,7 +20,11 @@ impl Selection {
     }
 
     pub fn day(&self, at: Time) -> NaiveDate {
-        if self.zone == Tz::UTC { at.date() } else { at.utc().with_timezone(&self.zone).date_naive() }
+        if self.zone == Tz::UTC {
+            at.date()
+        } else {
+            at.utc().with_timezone(&self.zone).date_naive()
+        }
     }
 
     /// Whether it is of the org and the tags, whatever its time.

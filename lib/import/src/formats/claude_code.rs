@@ -28,7 +28,9 @@ pub fn places(env: &dyn Fn(&str) -> Option<PathBuf>, home: &Path) -> Vec<PathBuf
 
 /// The folder under `projects`, unless it spells out a whole path, as Claude Code's own do.
 pub fn project_of(path: &Path) -> Option<String> {
-    let folder = path.ancestors().find(|folder| folder.parent().is_some_and(|it| it.ends_with("projects")))?;
+    let folder = path
+        .ancestors()
+        .find(|folder| folder.parent().is_some_and(|it| it.ends_with("projects")))?;
     let name = folder.file_name().filter(|_| folder != path)?.to_str()?;
     (!name.starts_with('-') && !name.contains("--")).then(|| name.into())
 }
@@ -70,7 +72,9 @@ struct Message<'a> {
     usage: Option<&'a RawValue>,
 }
 
-fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)
 }
 
@@ -81,34 +85,59 @@ impl LineReader for Reader {
             return Ok(());
         }
         let text = String::from_utf8_lossy(text);
-        let unreadable = |why: serde_json::Error| if why.is_data() { "not a record of Claude Code's" } else { "not whole JSON" };
+        let unreadable = |why: serde_json::Error| {
+            if why.is_data() { "not a record of Claude Code's" } else { "not whole JSON" }
+        };
         let line: Line = serde_json::from_str(&text).map_err(unreadable)?;
         if line.payload.is_some() || (line.r#type.is_none() && line.message.is_none()) {
             return Err("not a record of Claude Code's".into());
         }
-        let time = line.timestamp.map(|text| text.parse().or_else(|_| text.parse::<DateTime<Utc>>().map(Time::from)));
+        let time = line
+            .timestamp
+            .map(|text| text.parse().or_else(|_| text.parse::<DateTime<Utc>>().map(Time::from)));
         self.last_time = time.and_then(Result::ok).or(self.last_time);
         if self.project.is_none() {
             self.project = line.cwd.map(|folder| crate::project(&folder));
         }
-        let Some(message) = line.message.filter(|message| message.get().starts_with('{')) else { return Ok(()) };
-        let Message { id, model, stop_reason, usage } = serde_json::from_str(message.get()).map_err(unreadable)?;
+        let Some(message) = line.message.filter(|message| message.get().starts_with('{')) else {
+            return Ok(());
+        };
+        let Message { id, model, stop_reason, usage } =
+            serde_json::from_str(message.get()).map_err(unreadable)?;
         // Claude Code writes its own notices as messages of this model.
-        let Some(usage) = usage.filter(|_| model.as_deref() != Some("<synthetic>")) else { return Ok(()) };
-        let at = self.last_time.filter(|_| time.is_none_or(|it| it.is_ok())).ok_or("a call with no readable time")?;
-        let id = id.or(line.request_id.or(line.uuid).map(String::from)).unwrap_or_else(|| Hash::of(text.as_bytes()).to_string());
-        let provider = [("msg_bdrk_", "aws"), ("msg_vrtx_", "vertex")].iter().find(|(start, _)| id.starts_with(start));
+        let Some(usage) = usage.filter(|_| model.as_deref() != Some("<synthetic>")) else {
+            return Ok(());
+        };
+        let at = self
+            .last_time
+            .filter(|_| time.is_none_or(|it| it.is_ok()))
+            .ok_or("a call with no readable time")?;
+        let id = id
+            .or(line.request_id.or(line.uuid).map(String::from))
+            .unwrap_or_else(|| Hash::of(text.as_bytes()).to_string());
+        let provider = [("msg_bdrk_", "aws"), ("msg_vrtx_", "vertex")]
+            .iter()
+            .find(|(start, _)| id.starts_with(start));
         let provider = provider.map_or("anthropic", |(_, provider)| provider);
 
-        let (parts, estimated) = meter(provider, usage.get()).map_err(|why| format!("its usage can't be read: {why}"))?;
+        let (parts, estimated) = meter(provider, usage.get())
+            .map_err(|why| format!("its usage can't be read: {why}"))?;
         let project = self.project.clone().flatten().map(|name| ("project", name));
-        let tags: Vec<_> = project.into_iter().chain((line.is_sidechain == Some(true)).then(|| ("agent", "sub-agent".into()))).collect();
+        let tags: Vec<_> = project
+            .into_iter()
+            .chain((line.is_sidechain == Some(true)).then(|| ("agent", "sub-agent".into())))
+            .collect();
         // The lines of one message follow one another, and its time is that of the first.
-        let earlier = calls.iter().rev().take_while(|call| call.metered.upstream.as_ref() == Some(&id));
+        let earlier =
+            calls.iter().rev().take_while(|call| call.metered.upstream.as_ref() == Some(&id));
         let t0 = earlier.map(|call| call.t0).fold(at, Time::min);
         calls.extend(parts.into_iter().map(|part| Seen {
             provider: provider.into(),
-            metered: Metered { model: part.model.clone().or(model.clone()), upstream: Some(id.clone()), ..part },
+            metered: Metered {
+                model: part.model.clone().or(model.clone()),
+                upstream: Some(id.clone()),
+                ..part
+            },
             t0,
             t1: at,
             session: line.session_id.clone(),
@@ -130,13 +159,19 @@ fn meter(provider: &str, usage: &str) -> Result<(Vec<Metered>, bool), prism_mete
         Ok(parts) => return Ok((parts, false)),
         Err(why) => why,
     };
-    let Ok(serde_json::Value::Object(mut block)) = serde_json::from_str(usage) else { return Err(why) };
-    let (iterations, own) = (block.remove("iterations").unwrap_or_default(), block.remove("cache_creation"));
+    let Ok(serde_json::Value::Object(mut block)) = serde_json::from_str(usage) else {
+        return Err(why);
+    };
+    let (iterations, own) =
+        (block.remove("iterations").unwrap_or_default(), block.remove("cache_creation"));
     let written = block.get("cache_creation_input_tokens").and_then(|count| count.as_u64());
     let adds_up = |split: &&serde_json::Value| {
-        split.as_object().and_then(|it| it.values().try_fold(0_u64, |sum, count| sum.checked_add(count.as_u64()?))) == written
+        split.as_object().and_then(|it| {
+            it.values().try_fold(0_u64, |sum, count| sum.checked_add(count.as_u64()?))
+        }) == written
     };
-    let splits = iterations.as_array().into_iter().flatten().rev().map(|entry| &entry["cache_creation"]);
+    let splits =
+        iterations.as_array().into_iter().flatten().rev().map(|entry| &entry["cache_creation"]);
     let split = own.iter().chain(splits).find(adds_up).cloned();
     let assumed = split.is_none() && written.is_some_and(|count| count > 0);
     block.extend(split.map(|split| ("cache_creation".into(), split)));

@@ -60,7 +60,11 @@ impl Fullest {
     pub fn keep(&mut self, old: Vec<(Format, Seen)>) -> u64 {
         let before = self.0.len();
         for (format, seen) in old {
-            let key = call_key(&seen.provider, seen.metered.upstream.as_deref().unwrap_or_default(), seen.metered.part);
+            let key = call_key(
+                &seen.provider,
+                seen.metered.upstream.as_deref().unwrap_or_default(),
+                seen.metered.part,
+            );
             let stated = Box::new(Stated { key, format, seen, file: usize::MAX });
             if self.0.get(&key).is_none_or(|logged| logged.seen.unfinished) {
                 self.0.insert(key, stated);
@@ -71,11 +75,18 @@ impl Fullest {
 
     /// The calls to write, in order of time. The others are counted.
     #[expect(clippy::vec_box, reason = "each is freed as it is written")]
-    pub fn into_new(self, known: impl FnOnce() -> HashSet<CallKey>, summary: &mut Imported) -> Vec<Box<Stated>> {
+    pub fn into_new(
+        self,
+        known: impl FnOnce() -> HashSet<CallKey>,
+        summary: &mut Imported,
+    ) -> Vec<Box<Stated>> {
         let known = if self.0.is_empty() { HashSet::default() } else { known() };
         let mut calls: Vec<_> = self.0.into_values().collect();
         calls.retain(|stated| {
-            let (source, is_known) = (summary.sources.entry(stated.format.name()).or_default(), known.contains(&stated.key));
+            let (source, is_known) = (
+                summary.sources.entry(stated.format.name()).or_default(),
+                known.contains(&stated.key),
+            );
             source.already += u64::from(is_known);
             source.waiting += u64::from(!is_known && stated.seen.unfinished);
             !is_known && !stated.seen.unfinished

@@ -10,8 +10,13 @@ const SKIPPED_SHOWN_MAX: usize = 10;
 /// `plan_changed` says that the user set or took back a plan without a rebuild.
 pub fn import(summary: &Imported, plan_changed: bool, next: Vec<String>) -> String {
     let mut page = Page::default();
-    let sum = |of: fn(&prism_usage::ImportedSource) -> u64| summary.sources.values().map(of).sum::<u64>();
-    let unpriced = if summary.unpriced > 0 { format!(", {} of them unpriced", count(summary.unpriced)) } else { String::new() };
+    let sum =
+        |of: fn(&prism_usage::ImportedSource) -> u64| summary.sources.values().map(of).sum::<u64>();
+    let unpriced = if summary.unpriced > 0 {
+        format!(", {} of them unpriced", count(summary.unpriced))
+    } else {
+        String::new()
+    };
     match summary.imported {
         0 if sum(|it| it.files) == 0 => page.headline(Mark::Note, "No logs were found"),
         0 => page.headline(Mark::Good, "No new calls"),
@@ -19,9 +24,20 @@ pub fn import(summary: &Imported, plan_changed: bool, next: Vec<String>) -> Stri
     }
     page.gap();
     for (format, it) in &summary.sources {
-        let counts = [(it.imported, "new"), (it.already, "already receipted"), (it.waiting, "still being written, for the next run"), (it.skipped, "skipped")];
-        let counts = counts.iter().filter(|(number, _)| *number > 0).map(|(number, words)| format!("{} {words}", count(number)));
-        let facts = [some(it.files, "file")].into_iter().chain(counts).chain(it.covered.then(|| "covered by a plan".into()));
+        let counts = [
+            (it.imported, "new"),
+            (it.already, "already receipted"),
+            (it.waiting, "still being written, for the next run"),
+            (it.skipped, "skipped"),
+        ];
+        let counts = counts
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, words)| format!("{} {words}", count(number)));
+        let facts = [some(it.files, "file")]
+            .into_iter()
+            .chain(counts)
+            .chain(it.covered.then(|| "covered by a plan".into()));
         match it.files + it.imported {
             0 => page.field(format, &format!("nothing in {}", it.paths.join(" or "))),
             _ => page.field(format, &facts.collect::<Vec<_>>().join(" · ")),
@@ -34,7 +50,15 @@ pub fn import(summary: &Imported, plan_changed: bool, next: Vec<String>) -> Stri
     if !summary.skipped.is_empty() {
         page.heading("Skipped, so any calls in them are missing");
         for it in summary.skipped.iter().take(SKIPPED_SHOWN_MAX) {
-            page.text(2, &format!("{}{}: {}", it.file, it.line.map(|line| format!(":{line}")).unwrap_or_default(), it.reason));
+            page.text(
+                2,
+                &format!(
+                    "{}{}: {}",
+                    it.file,
+                    it.line.map(|line| format!(":{line}")).unwrap_or_default(),
+                    it.reason
+                ),
+            );
         }
         page.more((sum(|it| it.skipped) as usize).saturating_sub(SKIPPED_SHOWN_MAX));
     }
@@ -45,7 +69,10 @@ pub fn import(summary: &Imported, plan_changed: bool, next: Vec<String>) -> Stri
     }
     page.aside(2, "An imported receipt attests what a log said, and logs can miss calls.");
     if plan_changed {
-        page.aside(2, "Calls that were imported before keep their marks; --rebuild changes them too.");
+        page.aside(
+            2,
+            "Calls that were imported before keep their marks; --rebuild changes them too.",
+        );
     } else if summary.imported > 0 && summary.sources.values().all(|it| !it.covered) {
         page.aside(2, "If a flat plan pays for them, run this again with --covered --rebuild.");
     }

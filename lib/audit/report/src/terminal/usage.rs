@@ -39,7 +39,9 @@ pub fn usage(usage: &Usage, proof: &Proof, rerun: &Rerun) -> String {
     proof::section(&mut page, proof);
     match proof.files.is_empty() {
         true => page.next(&[vec!["import".into()], vec!["demo".into()]]),
-        false if totals.imported == totals.calls => page.next(&[rerun.command("usage", &["--by", "day,project"])]),
+        false if totals.imported == totals.calls => {
+            page.next(&[rerun.command("usage", &["--by", "day,project"])])
+        }
         false => page.next(&[rerun.command("reconcile", &["--invoice", "AMOUNT"])]),
     }
     page.into()
@@ -128,9 +130,15 @@ fn caching(page: &mut Page, Usage { caching, totals, .. }: &Usage) {
     let uses_a_cache = totals.usage.iter().any(|(meter, _)| meter.starts_with("cache_"));
     let Some(hit_rate) = caching.hit_rate.filter(|_| uses_a_cache) else { return };
     page.heading("Caching");
-    page.field("hit rate", &format!("{} of prompt tokens were read from a cache", percent(hit_rate)));
-    let saved = caching.saved.iter().map(|(currency, it)| rounded(*it, *currency, places([*it], *currency)) + ", after the cost of writes");
-    let unknown = (caching.unknown > 0).then(|| format!("unknown for {}", some(caching.unknown, "call")));
+    page.field(
+        "hit rate",
+        &format!("{} of prompt tokens were read from a cache", percent(hit_rate)),
+    );
+    let saved = caching.saved.iter().map(|(currency, it)| {
+        rounded(*it, *currency, places([*it], *currency)) + ", after the cost of writes"
+    });
+    let unknown =
+        (caching.unknown > 0).then(|| format!("unknown for {}", some(caching.unknown, "call")));
     page.field("saved", &saved.chain(unknown).collect::<Vec<_>>().join("; "));
 }
 
