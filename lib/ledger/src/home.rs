@@ -9,7 +9,7 @@ use crate::durable::create_folder;
 use crate::keys::{public_path, publish, random};
 use crate::lock::Lock;
 use crate::{
-    At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text, replace,
+    At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text,
 };
 
 const ID_DIGITS: usize = 16;

@@ -13,5 +13,5 @@ use crate::{Error, Options, layout::plain::TABLE, mapping::Names};
 pub fn settle(evidence: &Evidence, origin: Origin) -> Result<Spelling, Error> {
     let options = &Options::default();
     let job = Job { options, names: &Names::new(&options.mapping)?, sink: &mut |_, _| {} };
-    Ok(evidence.settle(&TABLE, origin, &mut Output::new(&TABLE.format, job)))
+    Ok(evidence.settle(None, origin, &mut Output::new(&TABLE.format, job)))
 }

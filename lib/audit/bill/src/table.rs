@@ -95,7 +95,7 @@ impl<'j> Reader<'j> {
     }
 
     fn settle(&mut self) -> Result<(), Error> {
-        self.spelling = Some(self.evidence.settle(&self.plan, self.origin, &mut self.out));
+        self.spelling = Some(self.evidence.settle(Some(&self.plan), self.origin, &mut self.out));
         std::mem::take(&mut self.held)
             .iter()
             .try_for_each(|(line, record)| self.read(*line, record))

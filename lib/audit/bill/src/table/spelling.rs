@@ -123,11 +123,11 @@ impl Evidence {
     }
 
     /// Proof comes first, and custom counts only where there is none either way.
-    pub fn settle(&self, plan: &Plan, origin: Origin, out: &mut Output) -> Spelling {
-        let (spec, options) = (plan.spec, out.job.options);
+    pub fn settle(&self, plan: Option<&Plan>, origin: Origin, out: &mut Output) -> Spelling {
+        let (spec, options) = (plan.map_or(&plain::TABLE, |plan| plan.spec), out.job.options);
         // A count is whole, so its separator is for thousands. But a plain table's quantity may be
         // in millions, and then it must not decide what an amount is.
-        let whole = !spec.is_plain() || !(self.doubtful_amount || plain::states_unit(plan));
+        let whole = !spec.is_plain() || !(self.doubtful_amount || plan.is_some_and(plain::states_unit));
         let padded = !self.bare_count && self.fractions == Votes::default();
         let by_counts = self.doubtful_counts.winner().filter(|_| whole).map(|point| !point);
         let point = match (origin, options.decimal) {
