@@ -15,7 +15,10 @@ bench *options:
     cargo build --release --locked --bins --examples
     python3 -m venv target/bench-venv
     target/bench-venv/bin/pip install -q -r tests/bench/requirements.txt
-    target/bench-venv/bin/python tests/bench/run.py {{options}}
+    npm install --prefix target/bench-npm --ignore-scripts --no-audit --no-fund ccusage@20.0.24
+    chmod +x target/bench-npm/node_modules/@ccusage/*/bin/ccusage
+    PRISM_CCUSAGE=$(echo target/bench-npm/node_modules/@ccusage/*/bin/ccusage) \
+        target/bench-venv/bin/python tests/bench/run.py {{options}}
 
 genai_prices := "0.4.2"
 genai_prices_released := "2026-12-28"

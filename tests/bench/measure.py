@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
@@ -28,6 +28,8 @@ class Command:
     prepare: Callable[[], None] = lambda: None
     # Run in a network namespace that has only loopback.
     offline: bool = False
+    # Laid over the cleared environment.
+    env: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def once(command: Command) -> Sample:
         args = [tool("time"), "-f", "%M", "-o", peak, *command.args]
         if command.offline:
             args = [tool("unshare"), "-n" if os.geteuid() == 0 else "-rn", *args]
-        env = {"HOME": scratch, "PRISM_HOME": f"{scratch}/prism"}
+        env = {"HOME": scratch, "PRISM_HOME": f"{scratch}/prism", **command.env}
         with out.open("wb") as stdout, err.open("wb") as stderr:
             start = time.perf_counter()
             child = subprocess.Popen(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import table
 from measure import BenchError
-from sections import append, card, compressed, lookup, peers, reconcile, throughput
+from sections import append, card, compressed, imports, lookup, peers, reconcile, throughput
 from workload import Bench
 
 TARGET = Path(__file__).resolve().parents[2] / "target"
@@ -25,20 +25,25 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "append": append.rows,
     "card": card.rows,
     "peers": peers.rows,
+    "imports": imports.rows,
 }
+WITH_PEERS = ("peers", "imports")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--receipts", type=int, default=1_000_000, metavar="N", help="default: %(default)s")
-    add("--large", action="store_true", help="also measure peak memory and `why` on 10 times N")
+    add(
+        "--large", action="store_true", help="also measure memory, `why` and `import` at 10 times N"
+    )
     add("--only", action="append", choices=SECTIONS, help="run this section alone (repeatable)")
-    add("--no-peers", action="store_true", help="leave out the other projects' verifiers")
+    add("--no-peers", action="store_true", help="leave out what needs other projects' programs")
     options = parser.parse_args()
     if options.receipts < RECEIPTS_MIN:
         parser.error(f"--receipts must be at least {RECEIPTS_MIN}")
-    names = [name for name in options.only or SECTIONS if name != "peers" or not options.no_peers]
+    left_out = WITH_PEERS if options.no_peers else ()
+    names = [name for name in options.only or SECTIONS if name not in left_out]
 
     bench = Bench(TARGET / "release", TARGET / "bench", options.receipts, options.large)
     if not bench.prism.exists():
@@ -46,6 +51,8 @@ def main() -> None:
     try:
         if "peers" in names:
             peers.require_installed()
+        if "imports" in names:
+            imports.ccusage()
         bench.work.mkdir(parents=True, exist_ok=True)
         print(table.heading(), flush=True)
         for name in names:

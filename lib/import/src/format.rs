@@ -66,7 +66,7 @@ impl Format {
             !name.starts_with('.') && endings.iter().any(|end| name.ends_with(end))
         };
         match self {
-            Format::ClaudeCode => ends(&[".jsonl"]),
+            Format::ClaudeCode => ends(&[".jsonl"]) || claude_code::side_calls::is_log(path),
             Format::Codex => codex::is_log(path),
             Format::Opencode => opencode::is_log(path),
             Format::Litellm => ends(&[".json", ".jsonl", ".ndjson", ".csv"]),

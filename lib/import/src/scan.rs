@@ -8,7 +8,8 @@ use prism_receipt::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::SKIPPED_LISTED_MAX;
-use crate::formats::{claude_code, codex, litellm, opencode, openrouter, otel};
+use crate::formats::claude_code::{self, side_calls};
+use crate::formats::{codex, litellm, opencode, openrouter, otel};
 use crate::index::Mark;
 use crate::{Format, Found, LineReader, Seen};
 
@@ -68,6 +69,9 @@ pub(crate) fn scan(
         (calls, false)
     };
     let (mut calls, ends_in_a_call) = match format {
+        Format::ClaudeCode if side_calls::is_log(path) => {
+            progress.lines::<side_calls::Reader>(path, is_live).map_err(|why| why.to_string())?
+        }
         Format::ClaudeCode => {
             progress.lines::<claude_code::Reader>(path, is_live).map_err(|why| why.to_string())?
         }

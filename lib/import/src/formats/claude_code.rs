@@ -1,5 +1,7 @@
 //! Claude Code's transcripts: a line for each block of a message, each with the usage so far.
 
+pub mod side_calls;
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -78,6 +80,10 @@ fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(from).map(Some)
 }
 
+fn unreadable(why: serde_json::Error) -> &'static str {
+    if why.is_data() { "not a record of Claude Code's" } else { "not whole JSON" }
+}
+
 impl LineReader for Reader {
     fn line(&mut self, text: &[u8], calls: &mut Vec<Seen>) -> Result<(), String> {
         let is_whole = text.starts_with(b"{") && text.ends_with(b"}");
@@ -85,9 +91,6 @@ impl LineReader for Reader {
             return Ok(());
         }
         let text = String::from_utf8_lossy(text);
-        let unreadable = |why: serde_json::Error| {
-            if why.is_data() { "not a record of Claude Code's" } else { "not whole JSON" }
-        };
         let line: Line = serde_json::from_str(&text).map_err(unreadable)?;
         if line.payload.is_some() || (line.r#type.is_none() && line.message.is_none()) {
             return Err("not a record of Claude Code's".into());

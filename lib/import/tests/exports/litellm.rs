@@ -49,6 +49,7 @@ fn the_dashboards_csv_has_no_cache_detail() {
             "google gemini-2.5-pro chatcmpl-2 input=1200 output=30"
         ]
     );
+    assert!(found.calls.iter().all(|call| call.estimated));
     assert_eq!(found.calls[0].t1.to_string(), "2026-09-13T09:00:02.250Z");
 }
 

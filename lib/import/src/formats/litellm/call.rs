@@ -91,6 +91,8 @@ pub fn read(row: &Row) -> Result<Option<Seen>, String> {
     let partial = failed
         || metadata.client_disconnected == true
         || metadata.error_information.is_some_and(|it| it.error_code == DISCONNECTED);
+    // Without metadata, as in the dashboard's CSV, cached tokens look like any others.
+    let hides_caching = row.text(&METADATA).is_empty();
     let lasted = || Some(t0.plus_ms(row.count(&DURATION).ok()??.cast_signed()));
     let alias = metadata.user_api_key_team_alias.as_str().and_then(names::label);
     let team = alias.or_else(|| names::label(row.text(&TEAM)));
@@ -102,7 +104,7 @@ pub fn read(row: &Row) -> Result<Option<Seen>, String> {
         session: names::word(row.text(&SESSION)),
         tags: team.map(|team| ("team", team)).into_iter().collect(),
         // The proxy counts the tokens of a stream that ends before its usage.
-        estimated: is_batch || partial,
+        estimated: is_batch || partial || hides_caching,
         partial,
         unfinished: false,
     }))
