@@ -14,6 +14,7 @@ mod corpus;
 mod export;
 mod findings;
 mod forge;
+mod import;
 mod keys;
 mod ledger;
 mod lone;

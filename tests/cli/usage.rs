@@ -108,3 +108,37 @@ fn why_finds_any_receipt_of_a_long_chain_by_bisection() {
         ["hash-mismatch@8"]
     );
 }
+
+#[test]
+fn days_weeks_and_periods_start_in_the_time_zone() {
+    // A Sunday night in UTC, and Monday morning in Tokyo.
+    let late = call(during("2026-09-06T23:00:00", "2026-09-06T23:00:01"));
+    let sandbox = Sandbox::with(&chain([late]));
+    for (zone, day, week, calls) in
+        [("UTC", "2026-09-06", "2026-08-31", 0), ("Asia/Tokyo", "2026-09-07", "2026-09-07", 1)]
+    {
+        let words = format!("usage chain.jsonl --by day,week --timezone {zone}");
+        let by = json!({"day": [{"key": day}], "week": [{"key": week}]});
+        sandbox.json(&words).gives(0, json!({"by": by}));
+        let since = sandbox.json(&format!("{words} --from 2026-09-07"));
+        since.gives(0, json!({"totals": {"calls": calls}}));
+    }
+    sandbox.run("usage chain.jsonl --timezone Mars").refuses("Mars");
+}
+
+#[test]
+fn caching_saves_what_reads_spared_less_what_writes_added() {
+    let cached = call(json!({
+        "usage": {"cache_read": 2_000_000, "cache_write": 1_000_000}, "charged": "6.4",
+        "price": {"cost": "5.9", "rates": {"cache_read": "0.2", "cache_write": "2.5"}},
+    }));
+    let caching = json!({"hit_rate": "0.5", "saved": {"USD": "3.1"}, "unknown": 0});
+    Sandbox::with(&chain([cached])).json("usage chain.jsonl").gives(0, json!({"caching": caching}));
+}
+
+#[test]
+fn spend_on_several_days_is_charted() {
+    let on = |day: &str| call(during(&format!("{day}T12:00:00"), &format!("{day}T12:00:01")));
+    let days = [on("2026-09-01"), on("2026-09-03"), on("2026-09-03")];
+    Sandbox::with(&chain(days)).run("usage chain.jsonl").says(0, "Spend by day, up to $7.00");
+}

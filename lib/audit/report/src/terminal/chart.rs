@@ -15,8 +15,8 @@ const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'
 pub(super) fn days(page: &mut Page, daily: &Daily) {
     for (currency, days) in daily.iter().filter(|(_, days)| days.len() > 1) {
         let Some((first, last)) = days.keys().next().zip(days.keys().last()) else { continue };
-        let mut shown: Vec<_> =
-            last.iter_days().rev().take_while(|day| day >= first).take(DAYS_MAX).collect();
+        let backwards = std::iter::successors(Some(*last), |day| day.pred_opt());
+        let mut shown: Vec<_> = backwards.take_while(|day| day >= first).take(DAYS_MAX).collect();
         shown.reverse();
         let spend: Vec<Money> = shown
             .iter()

@@ -20,12 +20,16 @@ pub fn import(summary: &Imported, plan_changed: bool, next: Vec<String>) -> Stri
     match summary.imported {
         0 if sum(|it| it.files) == 0 => page.headline(Mark::Note, "No logs were found"),
         0 => page.headline(Mark::Good, "No new calls"),
+        calls if summary.set_aside.is_some() => page.headline(
+            Mark::Good,
+            &format!("Made the chain again, with {}{unpriced}", some(calls, "call")),
+        ),
         calls => page.headline(Mark::Good, &format!("Imported {}{unpriced}", some(calls, "call"))),
     }
     page.gap();
     for (format, it) in &summary.sources {
         let counts = [
-            (it.imported, "new"),
+            (it.imported, if summary.set_aside.is_some() { "in the new chain" } else { "new" }),
             (it.already, "already receipted"),
             (it.waiting, "still being written, for the next run"),
             (it.skipped, "skipped"),
@@ -73,7 +77,10 @@ pub fn import(summary: &Imported, plan_changed: bool, next: Vec<String>) -> Stri
             2,
             "Calls that were imported before keep their marks; --rebuild changes them too.",
         );
-    } else if summary.imported > 0 && summary.sources.values().all(|it| !it.covered) {
+    } else if summary.imported > 0
+        && summary.set_aside.is_none()
+        && summary.sources.values().all(|it| !it.covered)
+    {
         page.aside(2, "If a flat plan pays for them, run this again with --covered --rebuild.");
     }
     page.next(&[next]);
