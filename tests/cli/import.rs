@@ -212,6 +212,15 @@ fn a_damaged_line_is_counted_and_located_in_every_run() {
 }
 
 #[test]
+fn a_last_line_with_no_end_is_read_once_and_is_not_held_if_it_is_damaged() {
+    let notice = "{\"type\":\"system\",\"message\":\"words\"}\n";
+    let sandbox = with_log((notice.to_owned() + &log(0..1)).trim_end());
+    imports(&sandbox, 1);
+    sandbox.write(LOG, notice.to_owned() + &log(0..1) + &log(1..2).replace('\n', "\r"));
+    sandbox.json("import").gives(0, json!({"imported": 0, "skipped": [{"line": 4}]}));
+}
+
+#[test]
 fn a_bill_above_imported_receipts_is_inconclusive() {
     let sandbox = with_log(&log(0..2));
     imports(&sandbox, 2);

@@ -127,6 +127,7 @@ impl Progress {
         let mut text = BufReader::with_capacity(256 << 10, text);
         let (mut calls, mut ends_in_a_call, mut spill, mut barren, mut held) =
             (Vec::new(), false, Vec::new(), 0, 0);
+        let mut is_ended = true;
         loop {
             // Most lines lie whole in the buffer, and are read where they are.
             let in_buffer = memchr::memchr(b'\n', text.fill_buf()?).map(|at| at + 1);
@@ -138,7 +139,8 @@ impl Progress {
             }
             let line = in_buffer.map_or(&spill[..], |bytes| &text.buffer()[..bytes]);
             let is_cut = !line.ends_with(b"\n")
-                && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err();
+                && serde_json::from_slice::<serde::de::IgnoredAny>(line)
+                    .is_err_and(|why| why.is_eof());
             if line.len() == LINE_BYTES_MAX || barren > BARREN_LINES_MAX {
                 return Err(io::Error::other(format!(
                     "from line {} on, it is not a log",
@@ -149,6 +151,7 @@ impl Progress {
                 break;
             }
             let before = calls.len();
+            is_ended = line.ends_with(b"\n");
             (offset, number, barren) = (offset + line.len() as u64, number + 1, barren + 1);
             if !line.trim_ascii().is_empty() {
                 match reader.line(line.trim_ascii(), &mut calls) {
@@ -161,6 +164,8 @@ impl Progress {
         }
         // Only in plain text is a place in what was read a place in the file.
         if offset + held == end && path.is_file() && prism_ledger::is_plain(path)? {
+            // The end of an unended line is still to come, and is no line of its own.
+            let number = number - u64::from(!is_ended);
             self.resume = Some((Mark::at(path, offset)?, number, serde_json::to_string(&reader)?));
         }
         Ok((calls, ends_in_a_call))

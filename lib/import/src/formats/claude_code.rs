@@ -57,7 +57,7 @@ struct Line<'a> {
     cwd: Option<Text<'a>>,
     is_sidechain: Option<bool>,
     #[serde(borrow)]
-    message: Option<&'a RawValue>,
+    message: Option<Message<'a>>,
     r#type: Option<serde::de::IgnoredAny>,
     /// Codex's lines have this.
     payload: Option<serde::de::IgnoredAny>,
@@ -72,6 +72,13 @@ struct Message<'a> {
     stop_reason: Option<Option<serde::de::IgnoredAny>>,
     #[serde(borrow)]
     usage: Option<&'a RawValue>,
+}
+
+/// A line whose `message` is only words.
+#[derive(Deserialize)]
+struct Notice {
+    #[serde(rename = "message")]
+    _words: String,
 }
 
 fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
@@ -90,8 +97,12 @@ impl LineReader for Reader {
         if is_whole && text.len() > PARSED_BYTES_MAX && USAGE.find(text).is_none() {
             return Ok(());
         }
-        let text = String::from_utf8_lossy(text);
-        let line: Line = serde_json::from_str(&text).map_err(unreadable)?;
+        // The strict check is much the quicker.
+        let text = str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
+        let line: Line = match serde_json::from_str(&text) {
+            Err(_) if serde_json::from_str::<Notice>(&text).is_ok() && is_whole => return Ok(()),
+            line => line.map_err(unreadable)?,
+        };
         if line.payload.is_some() || (line.r#type.is_none() && line.message.is_none()) {
             return Err("not a record of Claude Code's".into());
         }
@@ -102,11 +113,7 @@ impl LineReader for Reader {
         if self.project.is_none() {
             self.project = line.cwd.map(|folder| crate::project(&folder));
         }
-        let Some(message) = line.message.filter(|message| message.get().starts_with('{')) else {
-            return Ok(());
-        };
-        let Message { id, model, stop_reason, usage } =
-            serde_json::from_str(message.get()).map_err(unreadable)?;
+        let Some(Message { id, model, stop_reason, usage }) = line.message else { return Ok(()) };
         // Claude Code writes its own notices as messages of this model.
         let Some(usage) = usage.filter(|_| model.as_deref() != Some("<synthetic>")) else {
             return Ok(());
