@@ -238,7 +238,7 @@ impl From<Error> for Failure {
             )),
             Error::MixedBill(..) => failure.hint("reconcile each currency's bill on its own"),
             Error::UsageAlone { .. } => failure.hint("pass the cost file of the same days as another --invoice"),
-            Error::CutLine { .. } => failure.hint("move --from and --to to the ends of the bill's lines"),
+            Error::CutLine { .. } => failure.hint("move --from and --to to the ends of the bill's lines, or name its --timezone"),
             Error::SeveralVendors(_) => failure.hint("choose one with --provider"),
             Error::NoSuchOrg { .. } | Error::NoSuchScope(_) | Error::TooLarge => failure,
         }

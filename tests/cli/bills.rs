@@ -17,7 +17,7 @@ pub fn call(patch: Value) -> Value {
     )
 }
 
-fn on(day: u32) -> Value {
+pub fn on(day: u32) -> Value {
     call(during(&format!("2026-09-{day:02}T12:00:00"), &format!("2026-09-{day:02}T12:00:01")))
 }
 
@@ -37,7 +37,7 @@ pub fn openai(rows: &[(i64, &str, &str, &str, &str)]) -> String {
 }
 
 /// The honest rows for one call on `day`.
-fn honest(day: i64) -> Vec<(i64, &'static str, &'static str, &'static str, &'static str)> {
+pub fn honest(day: i64) -> Vec<(i64, &'static str, &'static str, &'static str, &'static str)> {
     vec![
         (day, "gpt-5.4, input", "1000000", "2", "p1"),
         (day, "gpt-5.4, output", "100000", "1", "p1"),
@@ -248,17 +248,17 @@ fn a_later_download_replaces_an_earlier_and_other_projects_add_to_it() {
     against(&[on(10)], &[&first, &other], "--project p3").refuses("it has p1, p2");
 }
 
-fn anthropic(day: u32, results: Value, has_more: bool) -> String {
+pub fn anthropic(day: u32, results: Value, has_more: bool) -> String {
     let (start, end) =
         (format!("2026-09-{day:02}T00:00:00Z"), format!("2026-09-{:02}T00:00:00Z", day + 1));
     json!({"data": [{"starting_at": start, "ending_at": end, "results": results}], "has_more": has_more}).to_string()
 }
 
-fn claude(day: u32, tier: Value) -> Value {
+pub fn claude(day: u32, tier: Value) -> Value {
     patched(on(day), &json!({"provider": "anthropic", "model": "claude-sonnet-5", "tier": tier}))
 }
 
-fn cents(input: &str, output: &str) -> Value {
+pub fn cents(input: &str, output: &str) -> Value {
     let row = |amount, kind| {
         json!({"amount": amount, "currency": "USD", "model": "claude-sonnet-5", "cost_type": "tokens",
         "token_type": kind, "service_tier": "standard", "description": kind})

@@ -30,9 +30,13 @@ fn signed(value: &Value) -> Money {
 type Quantities = BTreeMap<(i64, usize, usize), u64>;
 
 /// Receipts, and what an honest vendor would bill, who may date a call by either of its ends.
-fn traffic(random: &mut fastrand::Rng, crossing: bool) -> (Vec<Value>, Quantities) {
+fn traffic(
+    random: &mut fastrand::Rng,
+    crossing: bool,
+    calls_max: usize,
+) -> (Vec<Value>, Quantities) {
     let (mut bodies, mut billed) = (Vec::new(), Quantities::new());
-    for _ in 0..random.usize(8..30) {
+    for _ in 0..random.usize(8..calls_max) {
         let (day, model, crosses) =
             (random.i64(1..4), random.usize(..2), crossing && random.u8(..4) == 0);
         let ([input, output], (name, rates)) =
@@ -87,7 +91,7 @@ proptest! {
     #[test]
     fn each_planted_error_is_found_under_its_cause(seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (bodies, billed) = traffic(&mut random, false);
+        let (bodies, billed) = traffic(&mut random, false, 30);
         let (mut rows, mut planted) = (Vec::new(), BTreeMap::<_, Money>::new());
         for (key, quantity) in billed {
             let (rate, extra) = (MODELS[key.1].1[key.2], random.u64(1..50_000));
@@ -107,9 +111,17 @@ proptest! {
     }
 
     #[test]
+    fn many_calls_across_midnight_leave_an_honest_bill_matching(seed: u64, places in 2..8_u32) {
+        let (bodies, billed) = traffic(&mut fastrand::Rng::with_seed(seed), true, 400);
+        let rounded = |key: (i64, usize, usize), quantity| cost(quantity, MODELS[key.1].1[key.2]).rounded(places);
+        let rows = billed.into_iter().map(|(key, quantity)| (key, quantity, rounded(key, quantity)));
+        run(&bodies, rows.collect(), "--all-traffic").gives(0, json!({"disputed": "0"}));
+    }
+
+    #[test]
     fn an_honest_bill_is_never_called_overbilled(seed: u64, lost in 0..3_usize) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (bodies, billed) = traffic(&mut random, true);
+        let (bodies, billed) = traffic(&mut random, true, 30);
         let rows = billed.into_iter().map(|(key, quantity)| (key, quantity, cost(quantity, MODELS[key.1].1[key.2])));
         let ran = run(&bodies[lost..], rows.collect(), if lost == 0 { "--all-traffic" } else { "" });
         ran.gives(if lost == 0 { 0 } else { 3 }, json!({"disputed": "0"}));

@@ -8,9 +8,7 @@ use prism_receipt::{Hash, PublicKey, SecretKey};
 use crate::durable::create_folder;
 use crate::keys::{public_path, publish, random};
 use crate::lock::Lock;
-use crate::{
-    At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text,
-};
+use crate::{At, Error, create_new, generate_key, read_public_keys, read_secret_key, read_text};
 
 const ID_DIGITS: usize = 16;
 

@@ -38,8 +38,10 @@ pub(crate) struct Chosen {
     pub any_imported: bool,
     /// Some call has no line.
     pub orphans: bool,
-    /// The bill lists calls by id, and some call has none.
+    /// The bill lists calls by id, and some call has none, or no call has one of the bill's.
     pub unidentified: bool,
+    /// A file says that more follows, or there are calls in a gap between two files.
+    pub page_missing: bool,
 }
 
 pub(crate) struct Terms<'a> {
@@ -81,16 +83,16 @@ impl Terms<'_> {
         admitted: &[bool],
         grid: &mut Grid,
     ) -> Result<Chosen, Error> {
-        let (period, side) = (self.bill.period, usize::from(self.basis == Basis::Charged));
+        let side = usize::from(self.basis == Basis::Charged);
         let by_call = !grid.by_call.is_empty();
-        let omitted = |tier: &str| {
-            self.bill.files.iter().any(|(_, it)| it.layout.omits_tiers.contains(&tier))
-        };
-        let (mut chosen, mut places) = (Chosen::default(), HashMap::default());
+        let mut chosen = Chosen { page_missing: self.bill.page_missing, ..Chosen::default() };
+        let mut places = HashMap::default();
         for (entry, quantities, signed) in
             entries.iter().filter(|(entry, ..)| admitted[entry.shape as usize])
         {
             let shape = &entries.shapes[entry.shape as usize];
+            let is_adjustment = shape.state == State::Adjustment;
+            let period = if is_adjustment { self.bill.period_with_fees } else { self.bill.period };
             let (starts_in, ends_in) = (period.holds(entry.t0), period.holds(entry.t1));
             let call = entry.call.filter(|_| by_call);
             if !starts_in && !ends_in && !call.is_some_and(|call| grid.by_call.contains_key(&call))
@@ -105,7 +107,7 @@ impl Terms<'_> {
                 _ if is_mock => Some(&mut left_out.synthetic),
                 _ if entry.repeated => Some(&mut left_out.repeated),
                 _ if shape.covered => Some(&mut left_out.covered),
-                _ if shape.tier.as_deref().is_some_and(omitted) => Some(&mut left_out.omitted_tier),
+                _ if self.bill.omits(shape.tier.as_deref()) => Some(&mut left_out.omitted_tier),
                 _ if amount.is_none() => Some(&mut left_out.other_currency),
                 State::Adjustment if self.bill.provider.is_some() => {
                     Some(&mut left_out.adjustments)
@@ -121,15 +123,22 @@ impl Terms<'_> {
             let amount = amount.unwrap_or_default();
             // A covered call adds nothing, but puts its line in doubt.
             let only_covered = shape.covered && !is_mock && !entry.repeated;
-            if shape.state == State::Adjustment {
+            // A bill that leaves out a tier's tokens may still have its searches.
+            let only_extras = !is_mock
+                && !entry.repeated
+                && self.bill.omits(shape.tier.as_deref())
+                && shape.meters.iter().any(|(meter, rate)| !is_tokens(meter) && rate.is_some());
+            if is_adjustment {
                 if counts && starts_in {
                     chosen.debits += amount.max(Money::ZERO);
                     chosen.credits -= amount.min(Money::ZERO);
                 }
-            } else if only_covered || counts {
+            } else if only_covered || only_extras || counts {
+                chosen.page_missing |=
+                    counts && starts_in && self.bill.gaps.iter().any(|gap| gap.holds(entry.t0));
                 chosen.unidentified |=
                     by_call && call.is_none() && starts_in && shape.state != State::Refused;
-                let day = grid.days.of(entry.t0);
+                let day = grid.slot(entry.t0);
                 let crosses = Some(entry.t1).filter(|t1| *t1 >= day.1 || starts_in != ends_in);
                 let lots = &mut chosen.lots;
                 let mut new = || {
@@ -160,6 +169,9 @@ impl Terms<'_> {
                 lot.amounts.iter_mut().zip(amounts).for_each(|(sum, more)| *sum += more);
             }
         }
+        let is_listed = |lot: &Lot| lot.call.is_some_and(|call| grid.by_call.contains_key(&call));
+        chosen.unidentified |=
+            by_call && !chosen.lots.is_empty() && !chosen.lots.iter().any(is_listed);
         // The order in which workers met them must not show.
         chosen.lots.sort_unstable_by(|a, b| {
             let key = |it: &Lot| {
@@ -214,9 +226,12 @@ impl Terms<'_> {
         for lot in &lots {
             let (shape, starts_in) = (&shapes[lot.shape as usize], self.bill.period.holds(lot.t0));
             let mut moves = BTreeMap::<_, (Money, u128)>::new();
-            let mut touched = Vec::new();
+            let (mut touched, is_omitted) = (Vec::new(), self.bill.omits(shape.tier.as_deref()));
             for atom in self.atoms(lot, shape)? {
                 let mut from = find(grid, lot, atom.meter, lot.t0);
+                if is_omitted && (from.is_none() || atom.meter.is_none_or(is_tokens)) {
+                    continue;
+                }
                 chosen.orphans |= starts_in && from.is_none() && shape.state != State::Refused;
                 if from.is_none() && starts_in && !atom.amount.is_zero() {
                     let meter = atom.meter.filter(|_| atom.rate.is_some());

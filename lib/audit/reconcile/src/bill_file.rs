@@ -68,6 +68,10 @@ pub struct BillFile<'q> {
     other_rows: usize,
     pub(crate) scopes: HashSet<u64>,
     pub(crate) scope_names: BTreeSet<String>,
+    /// The workspaces, and the projects, whose calls it has: each as an id and a name.
+    pub(crate) owners: [BTreeSet<[String; 2]>; 2],
+    /// The scopes that are in `owners`.
+    owned: HashSet<u64>,
     /// The times that later files have restated.
     pub(crate) replaced: Vec<Period>,
     cut: Option<(u64, Time, Time)>,
@@ -86,6 +90,8 @@ impl<'q> BillFile<'q> {
             other_rows: 0,
             scopes,
             scope_names,
+            owners: <_>::default(),
+            owned: <_>::default(),
             replaced: Vec::new(),
             cut: None,
             summary: None,
@@ -97,7 +103,16 @@ impl<'q> BillFile<'q> {
         let aside = self.aside(&row);
         let is_repeat = self.remember(&row, aside.is_some());
         if row.scope != Scope::default() && self.scopes.len() < OTHER_ROWS_REMEMBERED_MAX {
-            self.scopes.insert(hasher.hash_one(&row.scope));
+            let scope = hasher.hash_one(&row.scope);
+            self.scopes.insert(scope);
+            if aside.is_none() && row.kind == Kind::Usage && self.owned.insert(scope) {
+                for (owners, names) in
+                    self.owners.iter_mut().zip([&row.scope.workspace, &row.scope.project])
+                {
+                    let is_named = names.iter().any(|name| !name.is_empty());
+                    owners.extend(is_named.then(|| names.clone().map(String::from)));
+                }
+            }
         }
         // No comparison is finer than a day, so instants are added up.
         let slot = row.start.plus_ms(-row.start.unix_ms().rem_euclid(QUARTER_HOUR_MS));

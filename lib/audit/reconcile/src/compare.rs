@@ -73,14 +73,9 @@ fn compare(
     let others = Others::new(bill, &chosen, &mut grid, cent);
     let invoiced_in =
         |cell: &Cell| if bill.files.is_empty() { others.typed_usage } else { cell.invoiced() };
-    let rest = |grid: &Grid, at: usize| invoiced_in(&grid.cells[at]) - grid.cells[at].owed.amount;
-    let agrees = |grid: &Grid, at: usize, rest: Money| {
-        let (below, above) = judge::slack(&grid.cells[at], bill, cent);
-        [rest, rest - judge::repeats(&grid.cells[at]).0]
-            .iter()
-            .any(|rest| (below..=above).contains(rest))
-    };
-    timing::explain(&mut grid, crossings, rest, agrees);
+    timing::explain(&mut grid, crossings, |grid, at, borders| {
+        judge::need(&grid.cells[at], invoiced_in(&grid.cells[at]), bill, cent, borders)
+    });
 
     let cells: Vec<_> = grid.cells.iter().filter(|cell| cell.part_of.is_none()).collect();
     let mut lines: Vec<_> =
@@ -162,7 +157,7 @@ fn compare(
             ..chosen.left_out
         },
         complete: doubts.is_complete(),
-        page_missing: bill.page_missing,
+        page_missing: chosen.page_missing,
         doubts: doubts.raised.into_iter().collect(),
         exchange_rates: question.exchange_rates.clone(),
         sources: bill.files.iter().map(|(source, _)| source.clone()).collect(),

@@ -4,6 +4,8 @@ use chrono::{NaiveDate, NaiveTime, TimeDelta, TimeZone};
 use chrono_tz::Tz;
 use prism_receipt::Time;
 
+const DAY_MS: i64 = 86_400_000;
+
 pub(crate) struct Days {
     zone: Tz,
     /// The day last asked for. Receipts come nearly in order.
@@ -27,9 +29,14 @@ impl Days {
         self.last
     }
 
-    /// The whole days that hold a span, or an instant.
+    /// The whole days that hold a short span, or an instant. A longer span, such as a billing cycle,
+    /// keeps its own ends, unless it stops at a day's last second.
     pub fn around(&mut self, start: Time, end: Time) -> (Time, Time) {
-        (self.of(start).0, self.of(end.plus_ms(-1).max(start)).1)
+        let days = (self.of(start).0, self.of(end.plus_ms(-1).max(start)).1);
+        match end > start.plus_ms(DAY_MS) {
+            true => (start, if end.plus_ms(1000) >= days.1 { days.1 } else { end }),
+            false => days,
+        }
     }
 
     fn start(&self, date: NaiveDate) -> Time {

@@ -93,7 +93,7 @@ impl Doubts {
             unauthenticated,
             basis: terms.basis,
             is_typed: terms.bill.files.is_empty(),
-            page_missing: terms.bill.page_missing,
+            page_missing: chosen.page_missing,
             mispaired: chosen
                 .unidentified
                 .then_some(Doubt::Unidentified)
@@ -219,7 +219,8 @@ impl Doubt {
             ),
             Doubt::Unidentified => (
                 "unidentified",
-                "The bill lists calls by id, and some receipts have none.".into(),
+                "The bill lists calls by id, and some receipts have no id, or none has one of its."
+                    .into(),
                 "Reconcile the bill's total instead, as an amount.",
             ),
             Doubt::Timing => (

@@ -1,6 +1,6 @@
 //! The cells in which a bill and the receipts meet: as fine as the bill is, and no finer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use prism_bill::{Kind, Model};
@@ -72,6 +72,10 @@ pub(crate) struct Grid<'a> {
     unbilled: HashMap<(Time, Series<'a>, Option<CallKey>), usize>,
     meters: HashSet<&'a str>,
     has_tiers: bool,
+    /// It is no provider's own, and has a line for input but none for a cache.
+    caches_as_input: bool,
+    /// Where lines start or end in the middle of a day.
+    cuts: BTreeSet<Time>,
     pub unmapped: Vec<Unmapped>,
     pub days: Days,
 }
@@ -91,6 +95,8 @@ impl<'a> Grid<'a> {
             unbilled,
             meters,
             has_tiers: false,
+            caches_as_input: false,
+            cuts: BTreeSet::new(),
             unmapped,
             days: Days::new(bill.zone),
         };
@@ -115,6 +121,7 @@ impl<'a> Grid<'a> {
         let mut unmapped = BTreeMap::<_, Unmapped>::new();
         for (item, model) in items {
             let span = grid.days.around(item.key.start, item.key.end);
+            grid.cuts.extend([span.0, span.1].into_iter().filter(|at| grid.days.of(*at).0 != *at));
             let mut series = series_of(item, model.unwrap_or_default());
             series.meter = series.meter.filter(|_| item.key.call.is_none());
             let next = grid.cells.len();
@@ -150,8 +157,20 @@ impl<'a> Grid<'a> {
             cell.items.push(item);
         }
         grid.unmapped = unmapped.into_values().collect();
+        grid.caches_as_input = bill.files.iter().all(|(_, it)| it.layout.in_parts)
+            && bill.items.iter().all(|item| item.key.provider.is_none())
+            && grid.meters.contains("input")
+            && !grid.meters.iter().any(|meter| meter.starts_with("cache_"));
         grid.join_quantities(bill, names);
         grid
+    }
+
+    /// The day that holds `at`, or the part of it in which no line starts or ends.
+    pub fn slot(&mut self, at: Time) -> (Time, Time) {
+        let (start, end) = self.days.of(at);
+        let before = self.cuts.range(start..=at).next_back();
+        let after = self.cuts.range(at..end).find(|cut| **cut > at);
+        (*before.unwrap_or(&start), *after.unwrap_or(&end))
     }
 
     /// Gives a usage file's quantities to the cells that it wholly covers.
@@ -178,13 +197,9 @@ impl<'a> Grid<'a> {
         for item in bill.quantities.iter().filter(|item| item.key.is_usage()) {
             let Ok(model) = model(item, names) else { continue };
             let series = series_of(item, model);
-            let omitted = bill
-                .files
-                .iter()
-                .any(|(_, it)| it.layout.omits_tiers.iter().any(|tier| Some(*tier) == series.tier));
             let Some(at) = self
                 .find(Series { tier: series.tier.or(Some(STANDARD)), ..series }, item.key.start)
-                .filter(|_| !omitted)
+                .filter(|_| !bill.omits(series.tier))
             else {
                 continue;
             };
@@ -219,6 +234,9 @@ impl<'a> Grid<'a> {
 
     /// A bill that never sets a modality or a cache lifetime apart has it under the plain meter.
     fn as_billed(&self, meter: &'a str) -> &'a str {
+        if self.caches_as_input && meter.starts_with("cache_") {
+            return "input";
+        }
         let plain = ["input", "output", "cache_read", "cache_write"]
             .into_iter()
             .find(|plain| meter.starts_with(plain));

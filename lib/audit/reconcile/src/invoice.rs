@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono_tz::Tz;
-use prism_bill::{Rounding, Summary};
+use prism_bill::{Kind, Rounding, Summary};
 use prism_receipt::{Currency, Money, Period};
 
 use crate::bill_file::{Aside, Item};
@@ -34,6 +34,8 @@ pub(crate) struct Bill {
     pub provider: Option<String>,
     pub currency: Option<Currency>,
     pub period: Period,
+    /// The period of adjustments, which may be billed on a day with no calls.
+    pub period_with_fees: Period,
     pub zone: Tz,
     /// With no files, the typed amount is the whole bill.
     pub files: Vec<(Source, Summary)>,
@@ -42,7 +44,10 @@ pub(crate) struct Bill {
     pub quantities: Vec<Item>,
     pub typed: Typed,
     pub restated: Vec<Restated>,
+    /// A file says that more follows, and none does.
     pub page_missing: bool,
+    /// Times between two files, which may just have been idle.
+    pub gaps: Vec<Period>,
 }
 
 impl Invoice {
@@ -65,6 +70,7 @@ impl Invoice {
                 Vec::from_iter(names)
             }));
         }
+        set_aside_unjoinable(&mut files);
         let mut bills = by_vendor(files);
         bills.iter_mut().for_each(|(vendor, bill)| {
             bill.restated = restated.extract_if(.., |it| it.provider == *vendor).collect()
@@ -102,6 +108,33 @@ impl Invoice {
     /// Whether any line names a model, which takes a rate card to recognise.
     pub fn has_files(&self) -> bool {
         self.bills.iter().any(|bill| !bill.files.is_empty())
+    }
+}
+
+/// A usage file for other projects than its cost file would make a right rate look wrong.
+fn set_aside_unjoinable(files: &mut [BillFile]) {
+    let unjoinable = |provider, level: usize| {
+        let [costs, usage] = [false, true].map(|usage_only| {
+            let is_wanted =
+                |it: &Summary| it.provider == provider && it.layout.usage_only == usage_only;
+            let files = files.iter().filter(|file| file.summary.as_ref().is_some_and(is_wanted));
+            files.flat_map(|file| &file.owners[level]).collect::<Vec<_>>()
+        });
+        let lacks = |these: &[&[String; 2]], those: &[&[String; 2]]| {
+            let names: BTreeSet<_> = those.iter().copied().flatten().collect();
+            let is_there = |name: &String| !name.is_empty() && names.contains(name);
+            !names.is_empty() && these.iter().any(|owner| !owner.iter().any(is_there))
+        };
+        lacks(&costs, &usage) || lacks(&usage, &costs)
+    };
+    let is_aside =
+        |it: &Summary| it.layout.usage_only && (0..2).any(|level| unjoinable(it.provider, level));
+    let aside: Vec<_> = files.iter().map(|it| it.summary.as_ref().is_some_and(is_aside)).collect();
+    for (file, _) in files.iter_mut().zip(aside).filter(|(_, aside)| *aside) {
+        file.items.clear();
+        let note =
+            "Its quantities were not used: it is for other projects or workspaces than the costs.";
+        file.summary.iter_mut().for_each(|summary| summary.notes.push(note.into()));
     }
 }
 
@@ -181,6 +214,12 @@ impl Bill {
             from: question.receipts.period.from.or(from).or(first),
             to: question.receipts.period.to.or(to).or(last),
         };
+        let (from, to) = span(|it| it.key.aside.is_none() && it.key.kind != Kind::Tax).unzip();
+        let asked = question.receipts.period;
+        self.period_with_fees = Period {
+            from: asked.from.or(from.into_iter().chain(self.period.from).min()),
+            to: asked.to.or(to.max(self.period.to)),
+        };
 
         let goes_on = |it: &&Summary| {
             costs.iter().any(|next| {
@@ -190,15 +229,24 @@ impl Bill {
         };
         let is_paged = costs.iter().all(|it| !it.layout.in_parts && it.number.is_none())
             && self.items.iter().all(|it| it.key.call.is_none());
-        self.page_missing = costs
-            .iter()
-            .any(|it| (it.has_more || (is_paged && it.covers.to < last)) && !goes_on(it));
+        self.page_missing = costs.iter().any(|it| it.has_more && !goes_on(it));
+        let ends = costs.iter().filter(|it| is_paged && it.covers.to < last && !goes_on(it));
+        let gap = |from| {
+            let to = costs.iter().map(|next| next.covers.from).filter(|to| *to > from).min();
+            Period { from, to: to.flatten() }
+        };
+        self.gaps = ends.map(|it| gap(it.covers.to)).collect();
         self.typed = typed;
         Ok(())
     }
 
     pub fn basis(&self, question: &Question) -> Basis {
         question.basis.unwrap_or(if self.provider.is_some() { Basis::Cost } else { Basis::Charged })
+    }
+
+    pub fn omits(&self, tier: Option<&str>) -> bool {
+        let mut omitted = self.files.iter().flat_map(|(_, it)| it.layout.omits_tiers);
+        omitted.any(|omitted| Some(*omitted) == tier)
     }
 
     pub fn rounding(&self, item: &Item) -> Rounding {

@@ -4,10 +4,14 @@ use prism_receipt::Money;
 
 use crate::grid::Cell;
 use crate::invoice::Bill;
+use crate::timing::Ranges;
 use crate::{Cause, Part};
 
+/// No meter or band is taken to cost more than this many times another of the same model.
+const RATE_SPREAD_MAX: i128 = 1000;
+
 /// How far below and above the exact figure a cell's lines may be by rounding alone.
-pub(crate) fn slack(cell: &Cell, bill: &Bill, cent: Money) -> (Money, Money) {
+fn slack(cell: &Cell, bill: &Bill, cent: Money) -> (Money, Money) {
     let times =
         |step: Money, above: u64, below| step.times_ratio(above.into(), below).unwrap_or_default();
     // A receipt is rounded too, and so is its split by meter.
@@ -30,7 +34,7 @@ pub(crate) fn slack(cell: &Cell, bill: &Bill, cent: Money) -> (Money, Money) {
 }
 
 /// The amount and quantity of rows that bill a call, or repeat a row, a second time.
-pub(crate) fn repeats(cell: &Cell) -> (Money, u128) {
+fn repeats(cell: &Cell) -> (Money, u128) {
     let mut repeats = cell
         .items
         .iter()
@@ -43,6 +47,40 @@ pub(crate) fn repeats(cell: &Cell) -> (Money, u128) {
         }
     }
     repeats
+}
+
+/// What calls across the cell's `borders` must add to it, for it to agree.
+pub(crate) fn need(
+    cell: &Cell,
+    invoiced: Money,
+    bill: &Bill,
+    cent: Money,
+    borders: [(Money, u128); 2],
+) -> Ranges {
+    let ((below, above), rest) = (slack(cell, bill, cent), invoiced - cell.owed.amount);
+    let repeated = repeats(cell).0;
+    // Where all is at one rate, the quantity says what moved, whatever was charged for it.
+    let by_quantity = || {
+        let (rate, _) = cell.owed.rates.filter(|(low, high)| low == high)?;
+        let of = |halves: i128| rate.times_ratio(halves, 2_000_000);
+        let is_plain = cell.series.meter.is_some() && cell.owed.unpriced.0 == 0;
+        let at_rate = |(amount, quantity): &(Money, u128)| {
+            of(2 * *quantity as i128).is_some_and(|it| Some((it - *amount).abs()) <= of(1))
+        };
+        (is_plain && repeated.is_zero() && borders.iter().all(at_rate)).then_some(())?;
+        let billed = i64::try_from(cell.invoiced_quantity()?).ok()?;
+        let extra = 2 * (i128::from(billed) - cell.owed.quantity as i128);
+        let unsure = 2 * unsure_quantity(cell, bill) as i128 + 1;
+        let (least, most) = (of(extra - unsure)?, of(extra + unsure)?);
+        let both = (least.max(rest - above), most.min(rest - below));
+        Some(vec![if both.0 <= both.1 { both } else { (least, most) }])
+    };
+    by_quantity()
+        .unwrap_or_else(|| [rest, rest - repeated].map(|it| (it - above, it - below)).into())
+}
+
+fn unsure_quantity(cell: &Cell, bill: &Bill) -> u128 {
+    cell.items.iter().map(|item| bill.rounding(item).quantity * u128::from(item.rows)).sum()
 }
 
 /// They add up to `invoiced` − `cell.owed.amount`.
@@ -67,8 +105,7 @@ pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> 
             })
         });
     }
-    let unsure: u128 =
-        cell.items.iter().map(|item| bill.rounding(item).quantity * u128::from(item.rows)).sum();
+    let unsure = unsure_quantity(cell, bill);
     let extra = billed.map(|billed| {
         i128::try_from(billed)
             .unwrap_or(i128::MAX)
@@ -137,7 +174,11 @@ fn worth(cell: &Cell, extra: i128) -> Option<(Money, Money)> {
         }
     }
     // Unseen calls may be of a meter or a band that no receipt here has a rate for.
-    let high = if is_open && extra > 0 { Money::MAX } else { high.times_ratio(extra, 1_000_000)? };
+    let spread = if is_open && extra > 0 { RATE_SPREAD_MAX } else { 1 };
+    let high = match high.times_ratio(extra.saturating_mul(spread), 1_000_000) {
+        high if spread > 1 => high.filter(|high| !high.is_zero()).unwrap_or(Money::MAX),
+        high => high?,
+    };
     let low = low.times_ratio(extra, 1_000_000)?;
     Some((low.min(high), low.max(high)))
 }

@@ -40,10 +40,12 @@ impl<'c> Names<'c> {
 
     /// The number of a bill's model, if the card or a receipt has its name.
     pub fn of_bill(&mut self, name: &str) -> Option<u32> {
-        [name, &name.replace(' ', "-")].into_iter().find_map(|name| match self.resolve(name) {
-            (spelling, true) => Some(self.number(spelling)),
-            (spelling, false) => self.numbers.get(&spelling).copied(),
-        })
+        [name, &name.replace(' ', "-"), &name.replace([' ', '.'], "-")].into_iter().find_map(
+            |name| match self.resolve(name) {
+                (spelling, true) => Some(self.number(spelling)),
+                (spelling, false) => self.numbers.get(&spelling).copied(),
+            },
+        )
     }
 
     fn number(&mut self, spelling: String) -> u32 {

@@ -1,10 +1,11 @@
 //! Calls that start on one side of a bill's boundary and end on the other.
 //!
 //! A receipt belongs to the day that it starts in. A vendor may date the call from any moment up to
-//! its end, so each such call may be on either day's line. Moving some of them is an explanation
-//! only if it makes a line agree.
+//! its end, so each such call may be on either day's line. A series' days are a path, with a border
+//! between each two. Going forward finds every amount that may have crossed each border with the
+//! days before it agreeing, and going back picks one of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prism_receipt::{Money, Time};
 
@@ -12,6 +13,9 @@ use crate::grid::Grid;
 
 /// Past this many sums, the ways of moving some of the calls are not listed.
 const SUMS_MAX: usize = 1 << 12;
+
+/// Amounts, as ranges that include their ends.
+pub(crate) type Ranges = Vec<(Money, Money)>;
 
 /// A call's part in one cell, which the bill may have in another. No cell is outside the period.
 pub(crate) struct Crossing {
@@ -26,60 +30,93 @@ pub(crate) struct Crossing {
 struct Border {
     from: Option<usize>,
     to: Option<usize>,
-    /// What moving none, some or all of them comes to, with its quantity.
-    sums: BTreeMap<Money, u128>,
+    /// What moving none, some or all of them comes to, with its quantity. Absent if too many.
+    sums: Option<BTreeMap<Money, u128>>,
     all: (Money, u128),
-    /// There were too many to list, so `sums` holds only none and all.
-    dense: bool,
 }
 
-/// Fills in each cell's `timing`. `agrees` says whether a cell with this difference needs no more.
+/// Fills in each cell's `timing`. `need` gives what must enter a cell, less what leaves it, for it
+/// to agree; it is told the amount and quantity of all that may cross each of the cell's borders.
 pub(crate) fn explain(
     grid: &mut Grid,
     mut crossings: Vec<Crossing>,
-    rest: impl Fn(&Grid, usize) -> Money,
-    agrees: impl Fn(&Grid, usize, Money) -> bool,
+    need: impl Fn(&Grid, usize, [(Money, u128); 2]) -> Ranges,
 ) {
     crossings.sort_by_key(|it| (it.from, it.to, it.at));
-    let mut borders: Vec<_> = crossings
-        .chunk_by(|a, b| (a.from, a.to) == (b.from, b.to))
-        .map(|it| (it[0].at, Border::new(it)))
-        .collect();
-    borders.sort_by_key(|(at, border)| (*at, border.from, border.to));
-    let mut leaving = BTreeMap::<_, Vec<_>>::new();
-    for (at, (_, border)) in borders.iter().enumerate() {
-        leaving.entry(border.from).or_default().push(at);
+    let mut groups: Vec<_> = crossings.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)).collect();
+    groups.sort_by_key(|group| group[0].at);
+    let (mut paths, mut ends, mut entered) =
+        (Vec::<Vec<_>>::new(), BTreeMap::new(), BTreeSet::new());
+    let mut left = BTreeSet::new();
+    for group in groups {
+        let Crossing { from, to, .. } = group[0];
+        // Only a call longer than a day makes a second way in or out.
+        let is_second = from.is_some_and(|it| left.contains(&it))
+            || to.is_some_and(|it| entered.contains(&it) || left.contains(&it));
+        if is_second {
+            Border::new(group).leave_in_doubt(grid);
+            continue;
+        }
+        let path = from.and_then(|cell| ends.remove(&cell)).unwrap_or(paths.len());
+        paths.resize_with(paths.len().max(path + 1), Vec::new);
+        paths[path].push(group);
+        left.extend(from);
+        entered.extend(to);
+        ends.extend(to.map(|cell| (cell, path)));
     }
-    for (_, border) in &borders {
-        let left = |cell: usize| rest(grid, cell) - grid.cells[cell].owed.timing.0;
-        let by_from = border.from.and_then(|cell| {
-            border.best(-left(cell), |moved| agrees(grid, cell, left(cell) + moved))
-        });
-        // The next day's own crossings are not settled yet, so each way that they may go is tried.
-        let by_to = || {
-            let cell = border.to?;
-            let onward = leaving.get(&border.to).into_iter().flatten().map(|at| &borders[*at].1);
-            let ways = onward.flat_map(|it| it.sums.keys().copied()).chain([Money::ZERO]);
-            let fits = |out| {
-                border.best(left(cell) + out, |moved| agrees(grid, cell, left(cell) + out - moved))
-            };
-            ways.filter_map(fits).next()
-        };
-        let chosen = by_from.or_else(by_to);
-        for (cell, sign) in [(border.from, -1), (border.to, 1)] {
-            let Some(owed) = cell.map(|cell| &mut grid.cells[cell].owed) else { continue };
-            let signed = |amount: Money| if sign < 0 { -amount } else { amount };
-            match chosen {
-                Some((amount, quantity)) => {
-                    owed.timing =
-                        (owed.timing.0 + signed(amount), owed.timing.1 + sign * quantity as i128)
-                }
-                None if !border.dense => {}
-                None if sign < 0 => owed.movable.0 -= border.all.0,
-                None => owed.movable.1 += border.all.0,
-            }
+    for path in paths {
+        let borders: Vec<_> = path.into_iter().map(Border::new).collect();
+        let all = |at: usize| borders.get(at).map_or(<_>::default(), |border| border.all);
+        let cells = [borders[0].from].into_iter().chain(borders.iter().map(|border| border.to));
+        let needs: Vec<_> = (0_usize..)
+            .zip(cells)
+            .map(|(at, cell)| Some(need(grid, cell?, [all(at.wrapping_sub(1)), all(at)])))
+            .collect();
+        for (border, moved) in borders.iter().zip(solve(&borders, &needs)) {
+            border.apply(grid, moved);
         }
     }
+}
+
+/// What crosses each border. Cell `n` is before border `n`, and has no need outside the period.
+fn solve(borders: &[Border], needs: &[Option<Ranges>]) -> Vec<Money> {
+    let nothing = vec![(Money::ZERO, Money::ZERO)];
+    let mut entering = vec![nothing];
+    for (border, need) in borders.iter().zip(needs) {
+        let before = &entering[entering.len() - 1];
+        let leaving = need.iter().flatten().flat_map(|(least, most)| {
+            before.iter().map(|(low, high)| (*low - *most, *high - *least))
+        });
+        let possible = border.within(leaving.collect());
+        // No move makes this cell agree, so it says nothing of what left it.
+        let any = || border.within(vec![(Money::ZERO, border.all.0)]);
+        entering.push(if possible.is_empty() { any() } else { possible });
+    }
+    // Before the first cell and after the last, nothing moves.
+    let mut moves = vec![Money::ZERO; borders.len() + 2];
+    for (cell, (need, possible)) in needs.iter().zip(&entering).enumerate().skip(1).rev() {
+        let leaving = moves[cell + 1];
+        let free = vec![(Money::ZERO, Money::ZERO)];
+        let choices = need.as_ref().unwrap_or(&free).iter().flat_map(|(least, most)| {
+            let (least, most) = (*least + leaving, *most + leaving);
+            possible.iter().map(move |(low, high)| {
+                let moved = Money::ZERO.clamp(least, most).clamp(*low, *high);
+                ((moved - moved.clamp(least, most)).abs(), moved)
+            })
+        });
+        moves[cell] = choices.min().map_or(Money::ZERO, |(_, moved)| moved);
+    }
+    // Moving calls is an explanation only if it makes more cells agree.
+    let agreeing = |moves: &[Money]| {
+        let nets = moves.array_windows().map(|[entering, leaving]| *entering - *leaving);
+        let agrees = |(need, net): &(&Option<Ranges>, Money)| {
+            need.iter().flatten().any(|(least, most)| (least..=most).contains(&net))
+        };
+        needs.iter().zip(nets).filter(agrees).count()
+    };
+    let still = vec![Money::ZERO; moves.len()];
+    let better = if agreeing(&moves) > agreeing(&still) { moves } else { still };
+    better[1..=borders.len()].to_vec()
 }
 
 impl Border {
@@ -88,35 +125,50 @@ impl Border {
             crossings.iter().map(|it| it.amount).sum(),
             crossings.iter().map(|it| it.quantity).sum(),
         );
-        let mut sums = BTreeMap::from([(Money::ZERO, 0)]);
-        let dense = crossings.iter().any(|it| {
-            sums.extend(
-                sums.clone()
-                    .into_iter()
-                    .map(|(amount, quantity)| (amount + it.amount, quantity + it.quantity)),
-            );
-            sums.len() > SUMS_MAX
+        let sums = crossings.iter().try_fold(BTreeMap::from([(Money::ZERO, 0)]), |mut sums, it| {
+            let with = |(amount, quantity)| (amount + it.amount, quantity + it.quantity);
+            sums.extend(sums.clone().into_iter().map(with));
+            (sums.len() <= SUMS_MAX).then_some(sums)
         });
-        if dense {
-            sums = [(Money::ZERO, 0), all].into();
-        }
-        Border { from: crossings[0].from, to: crossings[0].to, sums, all, dense }
+        Border { from: crossings[0].from, to: crossings[0].to, sums, all }
     }
 
-    /// The move nearest to `wanted` that `fits`. No move at all comes first.
-    fn best(&self, wanted: Money, fits: impl Fn(Money) -> bool) -> Option<(Money, u128)> {
-        let near = [self.sums.range(..=wanted).next_back(), self.sums.range(wanted..).next()];
-        let mut near: Vec<_> =
-            near.into_iter().flatten().map(|(amount, quantity)| (*amount, *quantity)).collect();
-        near.sort_by_key(|(amount, _)| (*amount - wanted).abs());
-        // Between two cells, what one lacks the other must show, so any amount is put to the test.
-        let within = self.dense
-            && self.from.is_some()
-            && self.to.is_some()
-            && (Money::ZERO..=self.all.0).contains(&wanted);
-        let share =
-            Money::from_units(self.all.1 as i128).and_then(|all| all.scaled(wanted, self.all.0));
-        let any = share.filter(|_| within).map(|quantity| (wanted, quantity.units() as u128));
-        [(Money::ZERO, 0)].into_iter().chain(near).chain(any).find(|(amount, _)| fits(*amount))
+    /// Those of the amounts that can cross.
+    fn within(&self, mut ranges: Ranges) -> Ranges {
+        ranges.sort_unstable();
+        ranges.dedup_by(|next, last| {
+            let overlaps = next.0 <= last.1;
+            last.1 = if overlaps { last.1.max(next.1) } else { last.1 };
+            overlaps
+        });
+        let ranges = ranges.into_iter().map(|it| (it.0.max(Money::ZERO), it.1.min(self.all.0)));
+        let ranges = ranges.filter(|(low, high)| low <= high);
+        let Some(sums) = &self.sums else { return ranges.collect() };
+        ranges.flat_map(|(low, high)| sums.range(low..=high)).map(|(it, _)| (*it, *it)).collect()
+    }
+
+    fn apply(&self, grid: &mut Grid, moved: Money) {
+        let quantity = match &self.sums {
+            Some(sums) => sums.get(&moved).map_or(0, |quantity| *quantity as i128),
+            // Between two cells, what one lacks the other must show. At the period's end, any
+            // amount would fit, and so none is proved.
+            None if self.from.and(self.to).is_none() && moved != self.all.0 => {
+                return self.leave_in_doubt(grid);
+            }
+            None => Money::from_units(self.all.1 as i128)
+                .and_then(|all| all.scaled(moved, self.all.0))
+                .map_or(0, Money::units),
+        };
+        for (cell, moved, quantity) in [(self.from, -moved, -quantity), (self.to, moved, quantity)]
+        {
+            if let Some(timing) = cell.map(|cell| &mut grid.cells[cell].owed.timing) {
+                *timing = (timing.0 + moved, timing.1 + quantity);
+            }
+        }
+    }
+
+    fn leave_in_doubt(&self, grid: &mut Grid) {
+        self.from.into_iter().for_each(|cell| grid.cells[cell].owed.movable.0 -= self.all.0);
+        self.to.into_iter().for_each(|cell| grid.cells[cell].owed.movable.1 += self.all.0);
     }
 }
