@@ -28,6 +28,7 @@ class Command:
     prepare: Callable[[], None] = lambda: None
     # Run in a network namespace that has only loopback.
     offline: bool = False
+    exit_status: int = 0
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def once(command: Command) -> Sample:
         child.returncode = os.waitstatus_to_exitcode(status)
         output, errors = (path.read_text("utf-8", "replace") for path in (out, err))
         detail = f"{shown}\n{output[:2000]}{errors[:2000]}"
-        if child.returncode != 0:
+        if child.returncode != command.exit_status:
             raise BenchError(f"exit {child.returncode} from {detail}")
         try:
             succeeded = command.succeeded(output)

@@ -70,8 +70,8 @@ pub(crate) fn need(
         (is_plain && repeated.is_zero() && borders.iter().all(at_rate)).then_some(())?;
         let billed = i64::try_from(cell.invoiced_quantity()?).ok()?;
         let extra = 2 * (i128::from(billed) - cell.owed.quantity as i128);
-        let unsure = 2 * unsure_quantity(cell, bill) as i128 + 1;
-        let (least, most) = (of(extra - unsure)?, of(extra + unsure)?);
+        let (unsure, ours) = (2 * unsure_quantity(cell, bill) as i128, Money::step(9));
+        let (least, most) = (of(extra - unsure)? - ours, of(extra + unsure)? + ours);
         let both = (least.max(rest - above), most.min(rest - below));
         Some(vec![if both.0 <= both.1 { both } else { (least, most) }])
     };
@@ -132,6 +132,10 @@ pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> 
             Some(if rest > Money::ZERO { Cause::Unpriced } else { Cause::Unexplained })
         }
         () if extra == Some(0) => Some(Cause::Rate),
+        // With an unknown share of some calls in it, its quantity says nothing of its rate.
+        () if (owed.movable.0..=owed.movable.1).contains(&rest) && !rest.is_zero() => {
+            Some(Cause::Unexplained)
+        }
         // Billing just what was signed, when a contract says otherwise, is billing another rate.
         () if extra.is_none() && agrees(rest + owed.amount - owed.signed) => Some(Cause::Rate),
         () => None,
