@@ -221,7 +221,7 @@ pub fn unrecognised(header: &[String], mapping: &Mapping) -> Error {
         list(header)
     ))
     .hint(
-        "pass --map FILE, where FILE names the headers:\n[columns]\n\
-         date = \"…\"\nmodel = \"…\"\nquantity = \"…\"\namount = \"…\"",
+        "pass --map FILE, where FILE has [columns] and under it date = \"its header\", \
+         and the same for amount, model and quantity",
     )
 }

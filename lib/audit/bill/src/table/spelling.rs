@@ -127,7 +127,8 @@ impl Evidence {
         let (spec, options) = (plan.map_or(&plain::TABLE, |plan| plan.spec), out.job.options);
         // A count is whole, so its separator is for thousands. But a plain table's quantity may be
         // in millions, and then it must not decide what an amount is.
-        let whole = !spec.is_plain() || !(self.doubtful_amount || plan.is_some_and(plain::states_unit));
+        let whole =
+            !spec.is_plain() || !(self.doubtful_amount || plan.is_some_and(plain::states_unit));
         let padded = !self.bare_count && self.fractions == Votes::default();
         let by_counts = self.doubtful_counts.winner().filter(|_| whole).map(|point| !point);
         let point = match (origin, options.decimal) {

@@ -68,3 +68,10 @@ fn no_damage_to_a_sample_makes_a_panic() {
         }
     }
 }
+
+#[test]
+fn the_hint_for_unknown_headers_is_one_line() {
+    let refusal = refusal("Tag,Betrag\n2026-09-01,5");
+    assert_has(&refusal, "; pass --map FILE, where FILE has [columns] and under it date = ");
+    assert!(!refusal.contains('\n'));
+}
