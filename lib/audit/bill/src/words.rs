@@ -244,13 +244,28 @@ pub fn kind(text: &str) -> Kind {
     let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
     if has(&["token", "tokens", "usage", "incl", "including", "excl", "excluding", "before"]) {
         Kind::Usage
-    } else if has(&["tax", "taxes", "vat", "gst", "hst", "mwst", "ust", "tva", "iva"]) {
+    } else if is_tax(&text) {
         Kind::Tax
     } else if has(&["fee", "fees", "subscription", "support", "seat", "seats", "purchase"]) {
         Kind::Fee
     } else {
         Kind::Usage
     }
+}
+
+/// Tax is never held against a bill, so a label must say nothing else: "Tax advisor" is a product.
+fn is_tax(label: &str) -> bool {
+    const TAXES: &str = "tax taxes vat gst hst pst qst cgst sgst igst mwst ust tva iva";
+    const QUALIFIERS: &str = "sales use consumption value added goods services withholding state \
+        local city county federal provincial standard reduced rate reverse charge estimated total \
+        amount due and at of on zzgl us uk eu ca ny tx wa au nz de fr usd eur gbp";
+    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+    // Beside a rate, a place may follow: "VAT - Germany (19%)".
+    let ends = [" - ", " – ", "(", ":"].into_iter().filter_map(|mark| label.find(mark));
+    let name = ends.min().filter(|_| label.contains('%')).map_or(label, |end| &label[..end]);
+    let words = || name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    words().any(|word| is_in(TAXES, word))
+        && words().all(|word| is_in(TAXES, word) || is_in(QUALIFIERS, word))
 }
 
 /// Whether `text` holds any of these lower-case strings, in any case.

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
 mod corpus;
+mod kinds;
 mod layouts;
 mod mapping;
 mod refusals;
