@@ -89,6 +89,13 @@ pub enum Kind {
     OtherService,
 }
 
+impl Kind {
+    /// An adjustment upwards is for no call, and one downwards is a credit.
+    pub(crate) fn of_adjustment(amount: Option<Money>) -> Self {
+        if amount > Some(Money::ZERO) { Kind::Fee } else { Kind::Usage }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Model<'a> {
     /// The row is not split by model.

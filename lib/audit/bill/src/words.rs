@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use prism_meter::METERS;
-use prism_receipt::Text;
+use prism_receipt::{Money, Text};
 
 use crate::{Kind, Model, Row, mapping::Names};
 
@@ -238,7 +238,7 @@ pub fn tier_named(cell: &str) -> Option<Text<'static>> {
 }
 
 /// What a line is for, on an invoice that has only words to say so.
-pub fn kind(text: &str) -> Kind {
+pub fn kind(text: &str, amount: Option<Money>) -> Kind {
     let text = text.to_lowercase();
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
     let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
@@ -248,6 +248,8 @@ pub fn kind(text: &str) -> Kind {
         Kind::Tax
     } else if has(&["fee", "fees", "subscription", "support", "seat", "seats", "purchase"]) {
         Kind::Fee
+    } else if has(&["adjustment", "adjustments"]) {
+        Kind::of_adjustment(amount)
     } else {
         Kind::Usage
     }

@@ -148,6 +148,9 @@ fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
         text,
         cells.names,
     );
+    if (row.kind, category) == (Kind::Usage, Category::Adjustment) {
+        row.kind = Kind::of_adjustment(row.amount);
+    }
     row.scope.workspace = cells.pair(SUB_ACCOUNT, SUB_ACCOUNT_NAME);
     if matches!(row.provider, Some("vertex" | "google" | "openai")) {
         // A project is what these call a sub-account.

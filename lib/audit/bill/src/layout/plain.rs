@@ -97,7 +97,7 @@ fn meter(cells: &Cells) -> Result<Option<&'static str>, Error> {
     let cell = cells.text(METER);
     match meter_named(cell, cells.names) {
         None if matches!(&*key(cell), "" | "all" | "total" | "tokens")
-            || kind_named(cell).is_some() =>
+            || kind_named(cell, None).is_some() =>
         {
             Ok(meter_named(cells.text(TYPE), cells.names))
         }
@@ -109,11 +109,12 @@ fn meter(cells: &Cells) -> Result<Option<&'static str>, Error> {
     }
 }
 
-fn kind_named(cell: &str) -> Option<Kind> {
+fn kind_named(cell: &str, amount: Option<Money>) -> Option<Kind> {
     match &*key(cell) {
-        "usage" | "credit" | "discount" | "refund" | "adjustment" => Some(Kind::Usage),
+        "usage" | "credit" | "discount" | "refund" => Some(Kind::Usage),
+        "adjustment" => Some(Kind::of_adjustment(amount)),
         "other" | "otherservice" => Some(Kind::OtherService),
-        _ => Some(words::kind(cell)).filter(|kind| *kind != Kind::Usage),
+        _ => Some(words::kind(cell, amount)).filter(|kind| *kind != Kind::Usage),
     }
 }
 
@@ -124,15 +125,16 @@ fn kind(cells: &Cells, row: &Row) -> Result<Kind, Error> {
                 .error(KIND, "is not a kind of charge")
                 .hint("write usage, credit, fee, tax or other")
         };
-        return kind_named(cells.text(KIND)).ok_or_else(unknown);
+        return kind_named(cells.text(KIND), row.amount).ok_or_else(unknown);
     }
-    let stated = [TYPE, METER].into_iter().find_map(|column| kind_named(cells.text(column)));
+    let stated =
+        [TYPE, METER].into_iter().find_map(|column| kind_named(cells.text(column), row.amount));
     let name = cells.text(cells.first([MODEL, DESCRIPTION]));
     // `support-bot-7b` is a model, and "Support" is not.
     let is_an_id = !name.contains(' ') && name.contains(['-', '/', ':']);
     let for_calls = row.meter.is_some() || is_an_id || cells.names.model(name).is_some();
     let stated = stated.filter(|kind| *kind != Kind::OtherService);
-    Ok(stated.unwrap_or(if for_calls { Kind::Usage } else { words::kind(name) }))
+    Ok(stated.unwrap_or(if for_calls { Kind::Usage } else { words::kind(name, row.amount) }))
 }
 
 fn quantity(cells: &Cells, row: &Row, out: &mut Output) -> Result<Option<u128>, Error> {

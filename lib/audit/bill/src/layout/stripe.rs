@@ -98,7 +98,7 @@ impl<'a> Invoice<'a> {
         (row.meter, row.tier, row.uplifted) =
             (words.meter, words.tier.map(Into::into), words.uplifted);
         if words.meter.is_none() && out.job.names.model(&description).is_none() {
-            row.kind = words::kind(name);
+            row.kind = words::kind(name, row.amount);
         }
         let count = integer(line, "quantity").ok().filter(|count| {
             let cheap = amount.units() < TOKEN_PRICE_MAX.units() * i128::from(*count);

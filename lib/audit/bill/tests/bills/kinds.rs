@@ -24,3 +24,17 @@ fn only_a_label_that_is_wholly_a_tax_is_one() {
         assert_eq!(kind_of(label), "Usage", "{label}");
     }
 }
+
+#[test]
+fn an_adjustment_is_a_fee_upwards_and_a_credit_downwards() {
+    let day = "2026-09-01T00:00:00Z,2026-09-02T00:00:00Z";
+    for header in [
+        "from,to,kind,amount",
+        "from,to,item,amount",
+        "ChargePeriodStart,ChargePeriodEnd,ChargeCategory,BilledCost",
+    ] {
+        let rows = read(format!("{header}\n{day},Adjustment,5\n{day},Adjustment,-5")).rows;
+        assert_eq!(rows[0], "Fee * 5", "{header}");
+        assert!(rows[1].starts_with("Usage ") && rows[1].ends_with(" -5"), "{rows:?}");
+    }
+}
