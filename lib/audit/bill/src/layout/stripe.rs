@@ -50,6 +50,13 @@ fn list<'a>(object: &Object<'a>, [new, old]: [&str; 2]) -> Result<Vec<Object<'a>
     object.list(new).and_then(|list| if list.is_empty() { object.list(old) } else { Ok(list) })
 }
 
+/// `metered` or `licensed`. Newer versions of the API give only the price's id, and so neither.
+fn usage_type(line: &Object) -> String {
+    let recurring = inside(line, "price").and_then(|price| inside(&price, "recurring"));
+    let plan = recurring.or_else(|_| inside(line, "plan"));
+    plan.map(|plan| plan.text("usage_type").into_owned()).unwrap_or_default()
+}
+
 struct Invoice<'a> {
     object: &'a Object<'a>,
     currency: Currency,
@@ -99,6 +106,18 @@ impl<'a> Invoice<'a> {
             (words.meter, words.tier.map(Into::into), words.uplifted);
         if words.meter.is_none() && out.job.names.model(&description).is_none() {
             row.kind = words::kind(name, row.amount);
+        }
+        // An invoice's own period is the one just ended, and no call can have been made after it.
+        let in_advance = own.0 < own.1 && whole.is_some_and(|whole| whole.1 <= own.0);
+        let is_flat = match &*usage_type(line) {
+            "metered" => false,
+            "licensed" => {
+                in_advance || !(words.meter.is_some() || mentions(name, &["token", "usage"]))
+            }
+            _ => in_advance,
+        };
+        if is_flat && row.kind == Kind::Usage {
+            row.kind = Kind::Fee;
         }
         let count = integer(line, "quantity").ok().filter(|count| {
             let cheap = amount.units() < TOKEN_PRICE_MAX.units() * i128::from(*count);

@@ -38,3 +38,27 @@ fn an_adjustment_is_a_fee_upwards_and_a_credit_downwards() {
         assert!(rows[1].starts_with("Usage ") && rows[1].ends_with(" -5"), "{rows:?}");
     }
 }
+
+#[test]
+fn a_stripe_plan_is_a_fee_unless_it_is_metered() {
+    let [september, october, november] = [1_788_220_800, 1_790_812_800, 1_793_491_200];
+    let row = |name: &str, (start, end), more: &str| {
+        let line = format!(
+            r#"{{{more} "amount": 200, "description": "{name}", "period": {{"start": {start}, "end": {end}}}}}"#
+        );
+        read(format!(
+            r#"{{"object": "invoice", "currency": "usd", "period_start": {september},
+            "period_end": {october}, "total": 200, "lines": {{"data": [{line}]}}}}"#
+        ))
+        .rows
+        .remove(0)
+    };
+    let (past, next, plan) =
+        ((september, october), (october, november), "1 × Pro (at $2.00 / month)");
+    let licensed = r#""price": {"recurring": {"usage_type": "licensed"}},"#;
+    assert_eq!([row(plan, next, ""), row(plan, past, licensed)], ["Fee * 2 USD"; 2]);
+    let metered = row(plan, next, r#""price": null, "plan": {"usage_type": "metered"},"#);
+    let added_late = row(plan, (november, november), "");
+    assert_eq!([row(plan, past, ""), metered, added_late], [r#"Usage "Pro" 2 USD"#; 3]);
+    assert_eq!(row("gpt-5 input", past, licensed), r#"Usage "gpt-5" input 2 USD"#);
+}
