@@ -26,7 +26,11 @@ pub struct Output<'j> {
     pub job: Job<'j>,
     pub layout: Layout,
     pub covers: Period,
+    /// Some amounts were rounded to the currency's cent, however many places the others have.
+    pub only_to_the_cent: bool,
     format: &'static Format,
+    /// The provider that every row so far has named, once there is a row.
+    provider: Option<Option<&'static str>>,
     /// The most decimal places of the amounts, or of their currency.
     places: Option<u32>,
     /// The most decimal places of the quantities that are stated in each multiple.
@@ -49,6 +53,8 @@ impl<'j> Output<'j> {
             job,
             format,
             covers: Period::default(),
+            only_to_the_cent: false,
+            provider: None,
             places: None,
             quantity_places: BTreeMap::new(),
             remarks: Vec::new(),
@@ -67,9 +73,12 @@ impl<'j> Output<'j> {
             let cent = row.currency.map_or(2, |currency| currency.places());
             let exact = |places: &u32| amount.units() % Money::step(*places).units() == 0;
             let least = self.places.unwrap_or(0).max(cent);
-            self.places = Some((least..PLACES_MAX).find(exact).unwrap_or(PLACES_MAX));
+            let needed = (least..PLACES_MAX).find(exact).unwrap_or(PLACES_MAX);
+            self.places = Some(if self.only_to_the_cent { cent } else { needed });
         }
         row.provider = row.provider.or(self.format.provider);
+        let agrees = self.provider.is_none_or(|so_far| so_far == row.provider);
+        self.provider = Some(row.provider.filter(|_| agrees));
         row.identity = hash((row.identity, row.start, row.end, row.meter));
         if row.kind == Kind::Usage {
             self.rename(&mut row);
@@ -155,7 +164,7 @@ impl<'j> Output<'j> {
             .iter()
             .map(|(scale, places)| u128::from(*scale) / 10_u128.pow(*places));
         Summary {
-            provider: self.format.provider,
+            provider: self.provider.unwrap_or(self.format.provider),
             rounding: Rounding {
                 step: Money::step(self.format.places.or(self.places).unwrap_or(2)),
                 truncates: self.format.truncates,

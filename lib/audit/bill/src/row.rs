@@ -127,7 +127,7 @@ pub struct Scope<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Summary {
     pub layout: Layout,
-    /// Whose bill it is, where the layout alone says so, even with no rows.
+    /// The provider that all its rows name. With no rows, the one that the layout implies.
     pub provider: Option<&'static str>,
     pub rounding: Rounding,
     /// The time that it speaks for, idle days included.

@@ -6,10 +6,11 @@ use prism_receipt::{Money, Time};
 use super::cloud::{self, Category, Service};
 use super::{Format, Spec};
 use crate::date::Grain;
+use crate::output::{Output, hash};
 use crate::source::json::Object;
 use crate::unit::Unit;
 use crate::words::mentions;
-use crate::{Amount, Error, Kind, Mark, output::Output, table::Cells};
+use crate::{Amount, Error, Kind, Mark, Row, table::Cells};
 
 const FORMAT: Format = Format::new("Google Cloud billing export", Some("vertex"))
     .in_zone(Tz::America__Los_Angeles)
@@ -47,8 +48,11 @@ fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
     let mut row = cells.row(span(cells)?);
     cells.charge(&mut row, cells.first([NET, AMOUNT]), Some(CURRENCY))?;
     // The console's report has a subtotal, with the credits already taken off.
-    let credits = if cells.text(NET).is_empty() { credits(cells)? } else { Money::ZERO };
-    row.amount = row.amount.map(|cost| cost + credits);
+    let is_report = !cells.text(NET).is_empty();
+    let credits = if is_report { taken_off(cells, &row)? } else { credits(cells)? };
+    if !is_report {
+        row.amount = row.amount.map(|cost| cost + credits);
+    }
     let (service, sku) = (cells.text(SERVICE), cells.text(SKU));
     let category = match cells.text(TYPE) {
         "regular" | "" => Category::Usage,
@@ -77,14 +81,32 @@ fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
         };
         let quantity = cells.number(QUANTITY)?.filter(|_| category == Category::Usage);
         row.quantity = out.quantity(quantity, unit, row.meter);
-        if !credits.is_zero() {
-            out.remark(
-                cells.line,
-                "the amount is net of credits, so its unit price is below the list price",
-            );
-        }
     }
-    out.push(row)
+    if row.kind != Kind::Usage || credits.is_zero() {
+        return out.push(row);
+    }
+    // Left in the cost, a credit would look like a lower rate, and could hide a higher one.
+    out.only_to_the_cent |= is_report;
+    let credit = Row {
+        provider: row.provider,
+        kind: Kind::of_adjustment(Some(credits)),
+        description: format!("Credits on {sku}").into(),
+        scope: row.scope.clone(),
+        amount: Some(credits),
+        currency: row.currency,
+        identity: hash((row.identity, "credits")),
+        ..Row::new(row.line, (row.start, row.end))
+    };
+    out.push(Row { amount: row.amount.map(|net| net - credits), ..row })?;
+    out.push(credit)
+}
+
+/// The report rounds its cost but may not round its subtotal, so less than a cent is no credit.
+fn taken_off(cells: &Cells, net: &Row) -> Result<Money, Error> {
+    let Some((cost, _)) = cells.figure(AMOUNT)? else { return Ok(Money::ZERO) };
+    let credits = net.amount.unwrap_or_default() - cells.money(AMOUNT, cost)?;
+    let cent = Money::step(net.currency.map_or(2, |currency| currency.places()));
+    Ok(if credits.abs() < cent { Money::ZERO } else { credits })
 }
 
 /// Timestamps are in UTC, and a day is a day in California.

@@ -62,3 +62,33 @@ fn a_stripe_plan_is_a_fee_unless_it_is_metered() {
     assert_eq!([row(plan, past, ""), metered, added_late], [r#"Usage "Pro" 2 USD"#; 3]);
     assert_eq!(row("gpt-5 input", past, licensed), r#"Usage "gpt-5" input 2 USD"#);
 }
+
+#[test]
+fn googles_report_gives_its_credits_as_cost_less_subtotal() {
+    let report = |cost, net| {
+        read(format!(
+            "Date,Service description,SKU description,Cost ($),Unrounded subtotal ($)\n\
+             2026-09-13,Gemini API,Gemini 2.5 Pro,{cost},{net}"
+        ))
+    };
+    let credited = report("5.00", "4.0012");
+    assert_eq!(
+        credited.rows,
+        [r#"google Usage "Gemini 2.5 Pro" 5 USD"#, "google Usage * -0.9988 USD"]
+    );
+    assert_ne!(credited.identities[0], credited.identities[1]);
+    assert_eq!(credited.summary.rounding.step, Money::step(2));
+    assert_eq!(report("5.00", "4.9987").rows, [r#"google Usage "Gemini 2.5 Pro" 4.9987 USD"#]);
+}
+
+#[test]
+fn a_summary_names_no_provider_but_that_of_its_rows() {
+    let whole = sample("google.csv");
+    let lines: Vec<_> = whole.lines().collect();
+    let provider =
+        |rows: &[&str]| read(format!("{}\n{}", lines[0], rows.join("\n"))).summary.provider;
+    assert_eq!(
+        [&lines[1..2], &lines[2..3], &lines[1..3]].map(provider),
+        [Some("vertex"), Some("google"), None]
+    );
+}

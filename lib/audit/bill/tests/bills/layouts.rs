@@ -156,12 +156,13 @@ fn a_legacy_cur_counts_its_discount_once() {
 }
 
 #[test]
-fn google_is_net_of_credits_and_its_days_are_pacific() {
+fn googles_credits_are_rows_of_their_own_and_its_days_are_pacific() {
     let (csv, ndjson) = (read(sample("google.csv")), read(sample("google.ndjson")));
     assert_eq!(
         csv.rows,
         [
-            r#"vertex Usage "Gemini 2.5 Flash" output @standard x1000000 1.75 USD"#,
+            r#"vertex Usage "Gemini 2.5 Flash" output @standard x1000000 2.5 USD"#,
+            "vertex Usage * -0.75 USD",
             r#"google Usage "Gemini 2.5 Pro" input @standard x100000 0.125 USD"#,
             "vertex OtherService * 4 USD",
         ]
