@@ -131,7 +131,9 @@ fn kind(cells: &Cells, row: &Row) -> Result<Kind, Error> {
         [TYPE, METER].into_iter().find_map(|column| kind_named(cells.text(column), row.amount));
     let name = cells.text(cells.first([MODEL, DESCRIPTION]));
     // `support-bot-7b` is a model, and "Support" is not.
-    let is_an_id = !name.contains(' ') && name.contains(['-', '/', ':']);
+    let is_an_id = !name.contains(' ')
+        && name.contains(['-', '/', ':'])
+        && !matches!(name, "GST/HST" | "GST/QST" | "GST/PST");
     let for_calls = row.meter.is_some() || is_an_id || cells.names.model(name).is_some();
     let stated = stated.filter(|kind| *kind != Kind::OtherService);
     Ok(stated.unwrap_or(if for_calls { Kind::Usage } else { words::kind(name, row.amount) }))
