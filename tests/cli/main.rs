@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod bad_input;
+mod bill_files;
 mod bills;
 mod card;
 mod card_corpus;
