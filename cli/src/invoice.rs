@@ -148,6 +148,7 @@ impl InvoiceArgs {
             decimal: self.mark(),
             day_first: self.dates.map(|it| it == DatesArg::DayFirst),
             mapping,
+            synthetic: self.synthetic,
         };
         let mut files = files::under(&paths)?;
         let read = files

@@ -5,7 +5,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::forge::{absorbed, adjustment, call, chain, during, hash, id, plain, refused, unpriced};
+use crate::forge::{
+    absorbed, adjustment, call, chain, during, hash, head, id, plain, refused, unpriced,
+};
 use crate::sandbox::Sandbox;
 
 type Row = BTreeMap<String, String>;
@@ -176,4 +178,70 @@ fn inputs_keys_and_chains_are_never_overwritten() {
 #[test]
 fn a_json_summary_needs_standard_output_to_itself() {
     Sandbox::with(&plain(1)).json("export chain.jsonl").refuses("--out");
+}
+
+/// Exports `bodies` as FOCUS in both formats, and expects each to match them with this total.
+#[track_caller]
+fn round_trip(bodies: &[Value], options: &str, invoiced: &str) -> Sandbox {
+    let lines = chain(bodies.to_vec());
+    let sandbox = Sandbox::with(&lines);
+    let receipts = format!("chain.jsonl --keys keys.pub --head {}", head(&lines));
+    for out in ["f.csv", "f.parquet"] {
+        sandbox.run(&format!("export {receipts} --format focus --out {out}")).says(0, "Wrote");
+        let expected = json!({"verdict": "matches", "invoiced": invoiced, "receipted": invoiced});
+        sandbox.json(&format!("reconcile {receipts} --invoice {out} {options}")).gives(0, expected);
+    }
+    sandbox
+}
+
+#[test]
+fn focus_matches_the_receipts_that_it_came_from() {
+    let using = |meter: &str| {
+        let price = json!({"cost": "4", "rates": {meter: "1000"}});
+        call(json!({"usage": {meter: 1000}, "price": price, "charged": "4.5"}))
+    };
+    for (other, invoiced) in [
+        (adjustment(json!({"debit": "2"})), "5.5"),
+        (adjustment(json!({"credit": "2"})), "1.5"),
+        (call(json!({"covered": true})), "3.5"),
+        (call(json!({"synthetic": true})), "3.5"),
+        (call(json!({"tier": "scale"})), "7"),
+        (call(json!({"model": "-batch tax input"})), "7"),
+        (call(json!({"price": stated("USD")})), "7"),
+        (using("widgets"), "8"),
+        (using("input_smell"), "8"),
+        (using("web_search"), "8"),
+        (using("audio_ms"), "8"),
+        (unpriced(json!({})), "3.5"),
+    ] {
+        round_trip(&[call(json!({})), other], "", invoiced);
+    }
+    round_trip(&[call(json!({})), call(json!({"synthetic": true}))], "--synthetic", "7");
+}
+
+#[test]
+fn a_covered_mark_does_not_excuse_a_charge() {
+    let bodies = [call(json!({})), call(json!({"covered": true}))];
+    let sandbox = round_trip(&bodies, "", "3.5");
+    sandbox.write("f.csv", sandbox.read("f.csv").replacen("\n0,", "\n9,", 1));
+    let ran = sandbox.json("reconcile chain.jsonl --keys keys.pub --invoice f.csv");
+    assert_eq!(ran.value()["difference"], "9");
+    assert_ne!(ran.exit, 0);
+}
+
+#[test]
+fn focus_bills_a_call_once_by_its_best_receipt() {
+    let observed = || call(json!({"upstream": "u"}));
+    let sandbox = round_trip(&[observed(), observed()], "", "3.5");
+    assert_eq!(cells(&rows(&sandbox, "--format focus"), "x_ReceiptId"), [id(0), id(0)]);
+    assert_eq!(rows(&sandbox, "").len(), 2);
+    round_trip(&[observed(), call(json!({"upstream": "u", "provider": "q"}))], "", "7");
+
+    let imported =
+        call(json!({"upstream": "u", "source": "import:litellm", "margin": "0", "charged": "3"}));
+    let sandbox = round_trip(&[imported, observed()], "", "3.5");
+    let export = "export chain.jsonl --format focus --out f.csv";
+    sandbox.json(export).gives(0, json!({"rows": 2, "left_out": {"repeated": 1}}));
+    sandbox.run(export).says(0, "repeated receipts left out: 1");
+    sandbox.pipe("export - --format focus", sandbox.read("chain.jsonl")).refuses("as a file");
 }

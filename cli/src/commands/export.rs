@@ -1,17 +1,17 @@
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
-use prism_chain::Status;
+use prism_chain::{Proof, Status};
 use prism_receipt::Period;
 use prism_reconcile::reconcile;
 use prism_report::terminal::{self, Mark, Page};
-use prism_tables::{Export, Lines, Shape};
+use prism_tables::{Export, Lines, Repeats, Shape};
 use prism_usage::{Selection, Totals};
 use serde::Serialize;
 
 use crate::cards::CardArgs;
 use crate::destination::{Choice, Destination, DestinationArgs, TableWriter};
-use crate::failure::{Exit, Outcome};
+use crate::failure::{Exit, Failure, Outcome};
 use crate::invoice::{self, InvoiceArgs, Opened};
 use crate::output::Proved;
 use crate::reading::{FILES_HELP, Reading, Trust};
@@ -53,6 +53,8 @@ struct Summary<'a> {
 struct LeftOut {
     unpriced: u64,
     refused: u64,
+    /// Another receipt of the same call has the rows.
+    repeated: u64,
 }
 
 impl Args {
@@ -75,17 +77,31 @@ impl Args {
 fn receipts(reading: &Reading, selection: &Selection, issuer: &str, to: &Destination) -> Outcome {
     let focus = to.choice == Choice::Focus;
     let shape = if focus { Shape::Focus { issuer } } else { Shape::Receipts };
-    let fill = |writer: &mut TableWriter| {
-        let export = Export::new(shape, selection, writer);
-        let (proof, fold) = reading.fold(|| export.fold())?.into_parts();
-        let totals = fold.finish();
-        export.finish().map_err(|why| to.failure(why))?;
-        Ok((proof, totals))
+    let pass = |repeats| {
+        let fill = |writer: &mut TableWriter| {
+            let export = Export::new(shape, selection, writer, repeats);
+            let (proof, fold) = reading.fold(|| export.fold())?.into_parts();
+            let totals = fold.finish();
+            Ok((proof, totals, export.finish().map_err(|why| to.failure(why))?))
+        };
+        let keep = |(proof, _, repeats): &(Proof, _, Repeats)| {
+            proof.status != Status::Failed && !repeats.outranked
+        };
+        to.write(&shape.columns(), fill, keep)
     };
-    let ((proof, totals), rows) =
-        to.write(&shape.columns(), fill, |(proof, _)| proof.status != Status::Failed)?;
+    let ((mut proof, mut totals, mut repeats), mut rows) = pass(Repeats::default())?;
+    while repeats.outranked && proof.status != Status::Failed {
+        if reading.sources.iter().any(|source| source.bytes.is_none()) {
+            return Err(Failure::new(
+                "a call has several receipts, and billing the right one takes a second reading",
+            )
+            .hint("save what is piped in as a file, and pass that"));
+        }
+        ((proof, totals, repeats), rows) = pass(repeats.rewound())?;
+    }
 
-    let left_out = LeftOut { unpriced: totals.unpriced, refused: totals.refused };
+    let left_out =
+        LeftOut { unpriced: totals.unpriced, refused: totals.refused, repeated: repeats.left_out };
     let report = Summary {
         out: (proof.status != Status::Failed).then(|| to.name()),
         format: to.choice,
@@ -94,7 +110,17 @@ fn receipts(reading: &Reading, selection: &Selection, issuer: &str, to: &Destina
         period: selection.period,
         totals: &totals,
     };
-    let render = || terminal::export(rows, &to.name(), focus, &totals, &proof);
+    let render = || {
+        let mut page = Page::default();
+        if repeats.left_out > 0 && proof.status != Status::Failed {
+            let count = repeats.left_out;
+            page.headline(
+                Mark::Note,
+                &format!("Each call is billed once; repeated receipts left out: {count}"),
+            );
+        }
+        String::from(page) + &terminal::export(rows, &to.name(), focus, &totals, &proof)
+    };
     to.report(&Proved { report, proof: &proof }, render)?;
     Ok(Exit::of_findings(&proof))
 }

@@ -2,6 +2,7 @@
 
 mod focus;
 mod receipts;
+mod repeats;
 
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
@@ -10,6 +11,7 @@ use prism_chain::Fold;
 use prism_receipt::{Call, Delivery, Receipt};
 use prism_usage::{Selection, Totals};
 
+pub use self::repeats::Repeats;
 use crate::{Cell, Column, Writer};
 
 /// Which rows and columns receipts become.
@@ -35,13 +37,18 @@ pub struct Export<'a, W: Write> {
     shape: Shape<'a>,
     receipts: &'a Selection,
     /// The writer, until it fails.
-    writer: Mutex<io::Result<&'a mut Writer<W>>>,
+    writer: Mutex<io::Result<(&'a mut Writer<W>, Repeats)>>,
 }
 
 impl<'a, W: Write> Export<'a, W> {
-    /// `writer` has the columns of `shape`.
-    pub fn new(shape: Shape<'a>, receipts: &'a Selection, writer: &'a mut Writer<W>) -> Self {
-        Export { shape, receipts, writer: Mutex::new(Ok(writer)) }
+    /// `writer` has the columns of `shape`. `repeats` is empty, or an earlier pass's, rewound.
+    pub fn new(
+        shape: Shape<'a>,
+        receipts: &'a Selection,
+        writer: &'a mut Writer<W>,
+        repeats: Repeats,
+    ) -> Self {
+        Export { shape, receipts, writer: Mutex::new(Ok((writer, repeats))) }
     }
 
     pub fn fold(&self) -> ExportFold<'_, 'a, W> {
@@ -49,8 +56,8 @@ impl<'a, W: Write> Export<'a, W> {
     }
 
     /// Fails if any row could not be written.
-    pub fn finish(self) -> io::Result<()> {
-        self.writer.into_inner().unwrap_or_else(PoisonError::into_inner).map(drop)
+    pub fn finish(self) -> io::Result<Repeats> {
+        self.writer.into_inner().unwrap_or_else(PoisonError::into_inner).map(|(_, repeats)| repeats)
     }
 }
 
@@ -80,10 +87,16 @@ impl<W: Write + Send> Fold for ExportFold<'_, '_, W> {
     fn in_order(&mut self, receipt: &Receipt) {
         let Export { shape, receipts, writer } = self.export;
         let state = &mut *writer.lock().unwrap_or_else(PoisonError::into_inner);
-        let (Ok(writer), true) = (&mut *state, receipts.holds(&receipt.draft)) else { return };
+        let (Ok((writer, repeats)), true) = (&mut *state, receipts.owns(&receipt.draft)) else {
+            return;
+        };
+        let in_period = receipts.period.holds(receipt.draft.t0);
         let written = match shape {
-            Shape::Receipts => receipts::write(receipt, writer),
-            Shape::Focus { issuer } => focus::write(receipt, issuer, writer),
+            Shape::Receipts if in_period => receipts::write(receipt, writer),
+            Shape::Focus { issuer } if repeats.admits(receipt, in_period) => {
+                focus::write(receipt, issuer, writer)
+            }
+            _ => Ok(()),
         };
         if let Err(error) = written {
             *state = Err(error);

@@ -24,7 +24,7 @@ mod read;
 mod write;
 
 pub use cell::{Cell, Column, Kind};
-pub use export::{Export, ExportFold, Shape};
+pub use export::{Export, ExportFold, Repeats, Shape};
 pub use lines::Lines;
 pub use read::{Parquet, is_parquet};
 pub use write::{Format, Writer};

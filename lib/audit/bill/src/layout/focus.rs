@@ -1,10 +1,13 @@
 //! FOCUS 1.0 to 1.4, from any issuer.
 
+use prism_meter::METERS;
+use prism_receipt::Money;
+
 use super::cloud::{self, Category, Service};
 use super::{Format, Spec, aws, openai};
 use crate::unit::Unit;
 use crate::words::{Words, mentions};
-use crate::{Error, Kind, output::Output, table::Cells};
+use crate::{Error, Kind, Model, Row, output::Output, table::Cells};
 
 pub static TABLE: Spec = Spec {
     also_telling: |name| name.trim().to_ascii_lowercase().starts_with("x_"),
@@ -43,6 +46,12 @@ columns! {
     PRICING: Label ["PricingCategory"],
     COMMITMENT: Label ["CommitmentDiscountId"],
     TAGS: Label ["Tags"],
+    RECEIPT: Label ["x_ReceiptId"],
+    MODEL: Label ["x_Model"],
+    METER: Label ["x_Meter"],
+    TIER: Label ["x_Tier"],
+    COVERED: Label ["x_Covered"],
+    SYNTHETIC: Label ["x_Synthetic"],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -138,6 +147,9 @@ fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
         "adjustment" => Category::Adjustment,
         _ => return Err(cells.error(CATEGORY, "is not Usage, Purchase, Tax, Credit or Adjustment")),
     };
+    if cells.text(RECEIPT).starts_with("rcp_") {
+        return exported(cells, category, row, out);
+    }
     let (service, text) =
         (cells.text(SERVICE), cells.text(cells.first([DESCRIPTION, SKU_METER, SERVICE])));
     let is_cloud;
@@ -186,4 +198,51 @@ fn read(cells: &Cells, out: &mut Output) -> Result<(), Error> {
         }
     }
     out.push(row)
+}
+
+/// A row that `prism export` wrote. It has what was charged, so it is never a provider's own bill.
+fn exported<'a>(
+    cells: &Cells<'a>,
+    category: Category,
+    mut row: Row<'a>,
+    out: &mut Output,
+) -> Result<(), Error> {
+    let is_set = |column| cells.text(column).eq_ignore_ascii_case("true");
+    if is_set(COVERED) && row.amount == Some(Money::ZERO) {
+        out.cover((row.start, row.end));
+        out.remark(cells.line, "a plan covered the call, so it is not a charge");
+        return Ok(());
+    }
+    row.description = unguarded(cells.text(DESCRIPTION)).into();
+    row.kind = match category {
+        _ if is_set(SYNTHETIC) && !out.job.options.synthetic => {
+            out.remark(cells.line, "a mock served it, so it is totalled apart without --synthetic");
+            Kind::OtherService
+        }
+        Category::Usage | Category::Credit => Kind::Usage,
+        Category::Adjustment => Kind::of_adjustment(row.amount),
+        Category::Purchase => Kind::Fee,
+        Category::Tax => Kind::Tax,
+    };
+    row.model = Model::named(unguarded(cells.text(MODEL)));
+    // A meter of the issuer's own goes under the plain one that it extends, or else under none.
+    let meter = cells.text(METER);
+    let plain = ["input", "output", "cache_read", "cache_write"];
+    row.meter = (METERS.into_iter().find(|known| *known == meter))
+        .or_else(|| plain.into_iter().find(|plain| meter.starts_with(plain)));
+    // Only tokens have a tier.
+    if row.meter.is_some() || meter.is_empty() || meter.starts_with("cache_") {
+        row.tier =
+            Some(unguarded(cells.text(TIER)).into()).filter(|_| !cells.text(TIER).is_empty());
+    }
+    if row.meter.is_some() {
+        row.quantity = out.quantity(cells.number(CONSUMED)?, Some(Unit::of(row.meter)), row.meter);
+    }
+    out.push(row)
+}
+
+/// Without the `'` that keeps a spreadsheet from taking it for a formula.
+fn unguarded(text: &str) -> &str {
+    let is_formula = |rest: &&str| rest.trim_start().starts_with(['=', '+', '-', '@']);
+    text.strip_prefix('\'').filter(is_formula).unwrap_or(text)
 }
