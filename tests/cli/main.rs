@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod bill_edges;
+mod bill_files;
 mod bills;
 mod card;
 mod card_corpus;

@@ -89,6 +89,13 @@ pub enum Kind {
     OtherService,
 }
 
+impl Kind {
+    /// An adjustment upwards is for no call, and one downwards is a credit.
+    pub(crate) fn of_adjustment(amount: Option<Money>) -> Self {
+        if amount > Some(Money::ZERO) { Kind::Fee } else { Kind::Usage }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Model<'a> {
     /// The row is not split by model.
@@ -120,7 +127,7 @@ pub struct Scope<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Summary {
     pub layout: Layout,
-    /// Whose bill it is, where the layout alone says so, even with no rows.
+    /// The provider that all its rows name. With no rows, the one that the layout implies.
     pub provider: Option<&'static str>,
     pub rounding: Rounding,
     /// The time that it speaks for, idle days included.
@@ -150,6 +157,8 @@ pub struct Options {
     /// Whether 01/02/2026 is the first of February.
     pub day_first: Option<bool>,
     pub mapping: Mapping,
+    /// Count the rows that `prism export` marks as a mock's. Otherwise they are another service's.
+    pub synthetic: bool,
 }
 
 /// Rows of cells as text, under named columns.

@@ -215,8 +215,11 @@ impl Terms<'_> {
                     "cache_read",
                     "cache_write",
                 ]);
-                let cells: Vec<_> =
-                    all.filter_map(|meter| find(grid, lot, Some(meter), lot.t0)).collect();
+                let cells: Vec<_> = all
+                    .map(Some)
+                    .chain([None])
+                    .filter_map(|it| find(grid, lot, it, lot.t0))
+                    .collect();
                 cells.array_windows().for_each(|[one, other]| grid.unite(*one, *other));
             }
         }
