@@ -30,6 +30,7 @@ class Command:
     offline: bool = False
     # Laid over the cleared environment.
     env: Mapping[str, str] = field(default_factory=dict)
+    exit_status: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def once(command: Command) -> Sample:
         child.returncode = os.waitstatus_to_exitcode(status)
         output, errors = (path.read_text("utf-8", "replace") for path in (out, err))
         detail = f"{shown}\n{output[:2000]}{errors[:2000]}"
-        if child.returncode != 0:
+        if child.returncode != command.exit_status:
             raise BenchError(f"exit {child.returncode} from {detail}")
         try:
             succeeded = command.succeeded(output)
