@@ -57,7 +57,7 @@ def once(command: Command) -> Sample:
         # A child's ru_maxrss starts at its parent's size, so the peak comes from GNU time, a
         # parent smaller than anything measured. Its clocks are too coarse, so those are ours and
         # include its start-up, about a millisecond.
-        args = [tool("time"), "-f", "%M", "-o", peak, *command.args]
+        args = [tool("time"), "-q", "-f", "%M", "-o", peak, *command.args]
         if command.offline:
             args = [tool("unshare"), "-n" if os.geteuid() == 0 else "-rn", *args]
         env = {"HOME": scratch, "PRISM_HOME": f"{scratch}/prism", **command.env}

@@ -89,3 +89,36 @@ fn searches_are_billed_even_where_their_tiers_tokens_are_not() {
         "description": "Web Search Usage"}]);
     is(against(&bodies, &[&anthropic(10, searches, false)], "--all-traffic"), "matches", json!({}));
 }
+
+#[test]
+fn a_call_crosses_whole_and_only_if_the_quantities_agree() {
+    let dearer = json!({"price": {"cost": "5", "rates": {"input": "4"}}, "charged": "5.5"});
+    let bodies = [patched(at("09T23:59:59", "10T00:00:01"), &dearer), on(10)];
+    let bill = |input: &str, quantity: &str| {
+        let rows = [(10, "gpt-5.4, input", quantity, input, "p"), honest(10)[1]];
+        against(&bodies, &[&openai(&rows)], "--all-traffic")
+    };
+    is(bill("6", "1000000"), "overbilled", json!({"rate": "4"}));
+    is(bill("6", "2000000"), "overbilled", json!({"quantity": "2", "rate": "2"}));
+}
+
+#[test]
+fn many_calls_that_all_cross_in_fit_a_rounded_total() {
+    let crossing = |number: u64| {
+        let cost = format!("0.{:06}", 2 * (1001 + (1 << number)));
+        let patch = json!({"usage": {"input": 1001 + (1 << number), "output": 0},
+            "price": {"cost": cost}, "margin": "0", "charged": cost});
+        patched(at("09T23:59:59", "10T00:00:01"), &patch)
+    };
+    let bodies: Vec<_> = (1..=14).map(crossing).chain([on(10)]).collect();
+    // They come to 3.59356, and all but the smallest would round to the same.
+    against(&bodies, &[], "--invoice 3.59 --from 2026-09-10 --to 2026-09-10")
+        .gives(0, json!({"disputed": "0"}));
+}
+
+#[test]
+fn a_long_call_may_be_billed_on_a_day_that_it_ran_through() {
+    let bodies = [on(10), at("10T18:00:00", "12T06:00:00"), on(12)];
+    let bill = openai(&[honest(10), honest(11), honest(12)].concat());
+    against(&bodies, &[&bill], "--all-traffic").gives(3, json!({"doubts": [{"code": "timing"}]}));
+}

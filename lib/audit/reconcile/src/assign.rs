@@ -1,6 +1,6 @@
 //! Lays the receipts on a bill's grid.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use prism_receipt::{Currency, Money, Time};
@@ -11,6 +11,9 @@ use crate::invoice::Bill;
 use crate::names::Names;
 use crate::timing::Crossing;
 use crate::{Basis, Counted, Error, LeftOut, Question};
+
+/// No call is taken to be billed more than 31 days after it started.
+const CALL_MS_MAX: i64 = 31 * 86_400_000;
 
 /// Calls of one shape that fall in the same cells.
 struct Lot {
@@ -107,7 +110,9 @@ impl Terms<'_> {
                 _ if is_mock => Some(&mut left_out.synthetic),
                 _ if entry.repeated => Some(&mut left_out.repeated),
                 _ if shape.covered => Some(&mut left_out.covered),
-                _ if self.bill.omits(shape.tier.as_deref()) => Some(&mut left_out.omitted_tier),
+                _ if self.bill.omits(shape.tier.as_deref(), entry.t0) => {
+                    Some(&mut left_out.omitted_tier)
+                }
                 _ if amount.is_none() => Some(&mut left_out.other_currency),
                 State::Adjustment if self.bill.provider.is_some() => {
                     Some(&mut left_out.adjustments)
@@ -126,7 +131,7 @@ impl Terms<'_> {
             // A bill that leaves out a tier's tokens may still have its searches.
             let only_extras = !is_mock
                 && !entry.repeated
-                && self.bill.omits(shape.tier.as_deref())
+                && self.bill.omits(shape.tier.as_deref(), entry.t0)
                 && shape.meters.iter().any(|(meter, rate)| !is_tokens(meter) && rate.is_some());
             if is_adjustment {
                 if counts && starts_in {
@@ -134,8 +139,9 @@ impl Terms<'_> {
                     chosen.credits -= amount.min(Money::ZERO);
                 }
             } else if only_covered || only_extras || counts {
-                chosen.page_missing |=
-                    counts && starts_in && self.bill.gaps.iter().any(|gap| gap.holds(entry.t0));
+                chosen.page_missing |= counts
+                    && starts_in
+                    && self.bill.gaps.iter().any(|gap| gap.holds(entry.t0) || gap.holds(entry.t1));
                 chosen.unidentified |=
                     by_call && call.is_none() && starts_in && shape.state != State::Refused;
                 let day = grid.slot(entry.t0);
@@ -226,17 +232,19 @@ impl Terms<'_> {
         grid.gather();
 
         let mut crossings = Vec::new();
-        for lot in &lots {
+        for (call, lot) in lots.iter().enumerate() {
             let (shape, starts_in) = (&shapes[lot.shape as usize], self.bill.period.holds(lot.t0));
             let mut moves = BTreeMap::<_, (Money, u128)>::new();
-            let (mut touched, is_omitted) = (Vec::new(), self.bill.omits(shape.tier.as_deref()));
+            let (mut touched, is_omitted) =
+                (Vec::new(), self.bill.omits(shape.tier.as_deref(), lot.t0));
             for atom in self.atoms(lot, shape)? {
                 let mut from = find(grid, lot, atom.meter, lot.t0);
-                if is_omitted && (from.is_none() || atom.meter.is_none_or(is_tokens)) {
+                if is_omitted && atom.meter.is_none_or(is_tokens) {
                     continue;
                 }
-                chosen.orphans |= starts_in && from.is_none() && shape.state != State::Refused;
-                if from.is_none() && starts_in && !atom.amount.is_zero() {
+                let has_no_line = starts_in && from.is_none() && !is_omitted;
+                chosen.orphans |= has_no_line && shape.state != State::Refused;
+                if has_no_line && !atom.amount.is_zero() {
                     let meter = atom.meter.filter(|_| atom.rate.is_some());
                     from = Some(grid.unbilled(series(lot, meter), lot.t0, lot.call));
                 }
@@ -250,6 +258,19 @@ impl Terms<'_> {
                     None => None,
                 };
                 let from = from.filter(|_| starts_in);
+                // A long call may be on the line of any day that it ran through.
+                let (mut day, end) = (grid.slot(lot.t0).1, lot.crosses.filter(|_| !billed_by_id));
+                let mut through = BTreeSet::new();
+                while end.is_some_and(|end| day < end && grid.slot(day).1 <= end)
+                    && day < lot.t0.plus_ms(CALL_MS_MAX)
+                {
+                    through.extend(find(grid, lot, atom.meter, day).filter(|it| Some(*it) != from));
+                    day = grid.slot(day).1;
+                }
+                through.iter().for_each(|cell| grid.cells[*cell].owed.movable.1 += atom.amount);
+                if let Some(from) = from.filter(|_| !through.is_empty()) {
+                    grid.cells[from].owed.movable.0 -= atom.amount;
+                }
                 let counts = |cell: usize| {
                     grid.cells[cell].series.meter.is_some() || atom.meter.is_some_and(is_tokens)
                 };
@@ -267,6 +288,7 @@ impl Terms<'_> {
             }
             crossings.extend(moves.into_iter().map(|((from, to), (amount, quantity))| Crossing {
                 at: lot.t0,
+                call,
                 from,
                 to,
                 amount,

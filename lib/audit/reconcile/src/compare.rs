@@ -76,6 +76,7 @@ fn compare(
     timing::explain(&mut grid, crossings, |grid, at, borders| {
         judge::need(&grid.cells[at], invoiced_in(&grid.cells[at]), bill, cent, borders)
     });
+    grid.cells.iter_mut().for_each(|cell| judge::widen_movable(cell, bill, cent));
 
     let cells: Vec<_> = grid.cells.iter().filter(|cell| cell.part_of.is_none()).collect();
     let mut lines: Vec<_> =

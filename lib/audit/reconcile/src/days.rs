@@ -8,13 +8,16 @@ const DAY_MS: i64 = 86_400_000;
 
 pub(crate) struct Days {
     zone: Tz,
+    /// A span longer than this keeps its own ends.
+    short_ms: i64,
     /// The day last asked for. Receipts come nearly in order.
     last: (Time, Time),
 }
 
 impl Days {
-    pub fn new(zone: Tz) -> Self {
-        Days { zone, last: (Time::MIN, Time::MIN) }
+    /// With `exact`, no span is taken for the whole days that hold it.
+    pub fn new(zone: Tz, exact: bool) -> Self {
+        Days { zone, short_ms: if exact { 0 } else { DAY_MS }, last: (Time::MIN, Time::MIN) }
     }
 
     /// The start and the end of the day that holds `at`.
@@ -33,7 +36,7 @@ impl Days {
     /// keeps its own ends, unless it stops at a day's last second.
     pub fn around(&mut self, start: Time, end: Time) -> (Time, Time) {
         let days = (self.of(start).0, self.of(end.plus_ms(-1).max(start)).1);
-        match end > start.plus_ms(DAY_MS) {
+        match end > start.plus_ms(self.short_ms) {
             true => (start, if end.plus_ms(1000) >= days.1 { days.1 } else { end }),
             false => days,
         }

@@ -33,6 +33,8 @@ pub(crate) struct Cell<'a> {
     pub joined_quantity: Option<u128>,
     /// Its lines name a model that nothing else does.
     pub unmapped: bool,
+    /// Cached tokens fall here too, and its lines may or may not count them.
+    pub takes_cached: bool,
     pub owed: Owed<'a>,
     /// A call's cost couldn't be split between the two, so this cell is judged as part of that one.
     pub part_of: Option<usize>,
@@ -61,6 +63,7 @@ pub(crate) struct Owed<'a> {
     /// What calls across its ends explain, and its quantity; and how much more they might.
     pub timing: (Money, i128),
     pub movable: (Money, Money),
+    pub crossing_quantity: u128,
 }
 
 pub(crate) struct Grid<'a> {
@@ -72,6 +75,7 @@ pub(crate) struct Grid<'a> {
     unbilled: HashMap<(Time, Series<'a>, Option<CallKey>), usize>,
     meters: HashSet<&'a str>,
     has_tiers: bool,
+    has_models: bool,
     /// It is no provider's own, and has a line for input but none for a cache.
     caches_as_input: bool,
     /// Where lines start or end in the middle of a day.
@@ -95,10 +99,11 @@ impl<'a> Grid<'a> {
             unbilled,
             meters,
             has_tiers: false,
+            has_models: true,
             caches_as_input: false,
             cuts: BTreeSet::new(),
             unmapped,
-            days: Days::new(bill.zone),
+            days: bill.days(),
         };
         if bill.files.is_empty() {
             let span =
@@ -118,6 +123,7 @@ impl<'a> Grid<'a> {
             || items.iter().any(|(item, model)| {
                 matches!(model, Ok(Some(_))) || matches!(item.key.model, Model::Named(_))
             });
+        grid.has_models = is_split;
         let mut unmapped = BTreeMap::<_, Unmapped>::new();
         for (item, model) in items {
             let span = grid.days.around(item.key.start, item.key.end);
@@ -161,6 +167,9 @@ impl<'a> Grid<'a> {
             && bill.items.iter().all(|item| item.key.provider.is_none())
             && grid.meters.contains("input")
             && !grid.meters.iter().any(|meter| meter.starts_with("cache_"));
+        for cell in &mut grid.cells {
+            cell.takes_cached = grid.caches_as_input && cell.series.meter == Some("input");
+        }
         grid.join_quantities(bill, names);
         grid
     }
@@ -182,10 +191,16 @@ impl<'a> Grid<'a> {
             .map(|(_, it)| it.covers)
             .collect();
         covers.sort_by_key(|covers| covers.from);
+        // Files for the same time are for other projects, and a day needs them all.
+        let depth = |at: Time| bill.usage_periods.iter().filter(|it| it.holds(at)).count();
+        let depths = bill.usage_periods.iter().map(|it| depth(it.from.unwrap_or(Time::MIN)));
+        let depth_max = depths.max().unwrap_or(0);
+        let depth = |at| if depth_max > 1 { depth(at) } else { depth_max };
         let is_covered = |(start, end): (Time, Time)| {
             covers.iter().fold(start, |upto, it| {
                 if it.holds(upto) { it.to.unwrap_or(Time::MAX) } else { upto }
             }) >= end
+                && depth(start).min(depth(end.plus_ms(-1))) == depth_max
         };
         let tiered: HashSet<_> = self
             .series
@@ -199,7 +214,7 @@ impl<'a> Grid<'a> {
             let series = series_of(item, model);
             let Some(at) = self
                 .find(Series { tier: series.tier.or(Some(STANDARD)), ..series }, item.key.start)
-                .filter(|_| !bill.omits(series.tier))
+                .filter(|_| !bill.omits(series.tier, item.key.start))
             else {
                 continue;
             };
@@ -247,9 +262,10 @@ impl<'a> Grid<'a> {
 
     /// The cell for receipts that no line is for.
     pub fn unbilled(&mut self, of: Series<'a>, at: Time, call: Option<CallKey>) -> usize {
-        let meter = of.meter.filter(|_| !self.meters.is_empty());
+        let meter = of.meter.filter(|_| !self.meters.is_empty()).map(|it| self.as_billed(it));
+        let model = of.model.filter(|_| self.has_models);
         let (series, span) =
-            (Series { meter, tier: of.tier.filter(|_| self.has_tiers), ..of }, self.days.of(at));
+            (Series { meter, tier: of.tier.filter(|_| self.has_tiers), model }, self.days.of(at));
         *self.unbilled.entry((span.0, series, call)).or_insert_with(|| {
             self.cells.push(Cell { series, span: Some(span), ..Cell::default() });
             self.cells.len() - 1
@@ -311,6 +327,10 @@ fn series_of(item: &Item, model: Option<u32>) -> Series<'_> {
 }
 
 impl Cell<'_> {
+    pub fn has_loose_quantity(&self) -> bool {
+        self.takes_cached && self.owed.rates.is_some_and(|(low, high)| low != high)
+    }
+
     pub fn invoiced(&self) -> Money {
         self.items.iter().map(|item| item.amount).sum()
     }

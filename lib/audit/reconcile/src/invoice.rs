@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono_tz::Tz;
 use prism_bill::{Kind, Rounding, Summary};
-use prism_receipt::{Currency, Money, Period};
+use prism_receipt::{Currency, Money, Period, Time};
 
 use crate::bill_file::{Aside, Item};
 use crate::days::Days;
@@ -42,6 +42,8 @@ pub(crate) struct Bill {
     pub items: Vec<Item>,
     /// From usage files.
     pub quantities: Vec<Item>,
+    /// Of the usage files that no later one replaces.
+    pub usage_periods: Vec<Period>,
     pub typed: Typed,
     pub restated: Vec<Restated>,
     /// A file says that more follows, and none does.
@@ -140,7 +142,7 @@ fn set_aside_unjoinable(files: &mut [BillFile]) {
 
 fn by_vendor(files: Vec<BillFile>) -> BTreeMap<Option<&'static str>, Bill> {
     let mut bills = BTreeMap::<_, Bill>::new();
-    for BillFile { name, items, summary, .. } in files {
+    for BillFile { name, items, summary, replaced, .. } in files {
         let Some(summary) = summary else { continue };
         let mut vendors: BTreeSet<_> = items.iter().map(|item| item.key.provider).collect();
         // A stranger's rows among a cloud's other services are not a bill for calls.
@@ -157,6 +159,9 @@ fn by_vendor(files: Vec<BillFile>) -> BTreeMap<Option<&'static str>, Bill> {
         for vendor in &vendors {
             let bill = bills.entry(*vendor).or_default();
             let Summary { layout, number, notes, .. } = summary.clone();
+            if summary.layout.usage_only && replaced.is_empty() {
+                bill.usage_periods.push(summary.covers);
+            }
             bill.provider = vendor.map(String::from);
             bill.files.push((
                 Source { file: name.clone(), layout: layout.name, number, notes },
@@ -196,7 +201,7 @@ impl Bill {
             }
         }
         // Tax may be dated over the whole month, so charges for calls set the period if there are any.
-        let mut days = Days::new(self.zone);
+        let mut days = self.days();
         let mut span = |wanted: fn(&Item) -> bool| {
             let spans = self
                 .items
@@ -214,7 +219,14 @@ impl Bill {
             from: question.receipts.period.from.or(from).or(first),
             to: question.receipts.period.to.or(to).or(last),
         };
-        let (from, to) = span(|it| it.key.aside.is_none() && it.key.kind != Kind::Tax).unzip();
+        // A fee billed in advance is for the next cycle, whose adjustments are not this bill's.
+        let fees =
+            self.items.iter().filter(|it| it.key.aside.is_none() && it.key.kind != Kind::Tax);
+        let dates = || fees.clone().map(|it| it.key.start);
+        let (from, to) =
+            (dates().min().map(|at| days.of(at).0), dates().max().map(|at| days.of(at).1));
+        let from = from.filter(|_| dates().min() < self.period.from);
+        let to = to.filter(|_| dates().max() >= self.period.to);
         let asked = question.receipts.period;
         self.period_with_fees = Period {
             from: asked.from.or(from.into_iter().chain(self.period.from).min()),
@@ -244,9 +256,17 @@ impl Bill {
         question.basis.unwrap_or(if self.provider.is_some() { Basis::Cost } else { Basis::Charged })
     }
 
-    pub fn omits(&self, tier: Option<&str>) -> bool {
-        let mut omitted = self.files.iter().flat_map(|(_, it)| it.layout.omits_tiers);
-        omitted.any(|omitted| Some(*omitted) == tier)
+    /// Whether the costs for that time leave the tier out.
+    pub fn omits(&self, tier: Option<&str>, at: Time) -> bool {
+        let omits = |it: &Summary| tier.is_some_and(|tier| it.layout.omits_tiers.contains(&tier));
+        let mut costs = self.files.iter().map(|(_, it)| it).filter(|it| !it.layout.usage_only);
+        costs.clone().any(omits) && costs.all(|it| omits(it) || !it.covers.holds(at))
+    }
+
+    /// An invoice states its period to the second, where an export's hours are only roughly right.
+    pub fn days(&self) -> Days {
+        let is_invoice = |it: &Summary| it.number.is_some() && !it.layout.in_parts;
+        Days::new(self.zone, self.files.iter().any(|(_, it)| is_invoice(it)))
     }
 
     pub fn rounding(&self, item: &Item) -> Rounding {

@@ -4,7 +4,7 @@ use prism_receipt::Money;
 
 use crate::grid::Cell;
 use crate::invoice::Bill;
-use crate::timing::Ranges;
+use crate::timing::Need;
 use crate::{Cause, Part};
 
 /// No meter or band is taken to cost more than this many times another of the same model.
@@ -56,27 +56,46 @@ pub(crate) fn need(
     bill: &Bill,
     cent: Money,
     borders: [(Money, u128); 2],
-) -> Ranges {
+) -> Need {
     let ((below, above), rest) = (slack(cell, bill, cent), invoiced - cell.owed.amount);
     let repeated = repeats(cell).0;
+    let movable = cell.owed.movable;
+    let is_plain = (cell.series.meter.is_some() && cell.owed.unpriced.0 == 0)
+        && (repeated.is_zero() && movable == <_>::default());
+    let billed = cell.invoiced_quantity().or(cell.items.is_empty().then_some(0));
+    let extra = billed.filter(|_| is_plain).and_then(|billed| {
+        let extra = i128::from(i64::try_from(billed).ok()?) - cell.owed.quantity as i128;
+        let unsure = unsure_quantity(cell, bill) as i128;
+        Some([extra - unsure, extra + unsure])
+    });
     // Where all is at one rate, the quantity says what moved, whatever was charged for it.
     let by_quantity = || {
         let (rate, _) = cell.owed.rates.filter(|(low, high)| low == high)?;
         let of = |halves: i128| rate.times_ratio(halves, 2_000_000);
-        let is_plain = cell.series.meter.is_some() && cell.owed.unpriced.0 == 0;
         let at_rate = |(amount, quantity): &(Money, u128)| {
             of(2 * *quantity as i128).is_some_and(|it| Some((it - *amount).abs()) <= of(1))
         };
-        (is_plain && repeated.is_zero() && borders.iter().all(at_rate)).then_some(())?;
-        let billed = i64::try_from(cell.invoiced_quantity()?).ok()?;
-        let extra = 2 * (i128::from(billed) - cell.owed.quantity as i128);
-        let (unsure, ours) = (2 * unsure_quantity(cell, bill) as i128, Money::step(9));
-        let (least, most) = (of(extra - unsure)? - ours, of(extra + unsure)? + ours);
+        let ([least, most], ours) =
+            (extra.filter(|_| borders.iter().all(at_rate))?, Money::step(9));
+        let (least, most) = (of(2 * least)? - ours, of(2 * most)? + ours);
         let both = (least.max(rest - above), most.min(rest - below));
         Some(vec![if both.0 <= both.1 { both } else { (least, most) }])
     };
-    by_quantity()
-        .unwrap_or_else(|| [rest, rest - repeated].map(|it| (it - above, it - below)).into())
+    let around = |rest: Money| (rest - above - movable.1, rest - below - movable.0);
+    let units = |[least, most]: [i128; 2]| Money::from_units(least).zip(Money::from_units(most));
+    Need {
+        amount: by_quantity().unwrap_or_else(|| [rest, rest - repeated].map(around).into()),
+        quantity: extra.and_then(units).map(|range| vec![range]),
+        is_loose: cell.has_loose_quantity(),
+    }
+}
+
+/// Lets what is left in doubt be out by rounding too.
+pub(crate) fn widen_movable(cell: &mut Cell, bill: &Bill, cent: Money) {
+    if cell.owed.movable != <_>::default() {
+        let ((below, above), (least, most)) = (slack(cell, bill, cent), cell.owed.movable);
+        cell.owed.movable = (least + below, most + above);
+    }
 }
 
 fn unsure_quantity(cell: &Cell, bill: &Bill) -> u128 {
@@ -114,9 +133,11 @@ pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> 
     let extra = extra.map(|extra| if extra.unsigned_abs() <= unsure { 0 } else { extra });
     // Without a meter, a quantity may be of calls, and says little when the money is right.
     let extra = extra.filter(|_| cell.series.meter.is_some() || billed != Some(owed.calls.into()));
+    // Other calls than those that moved may have had the same cost.
+    let misplaced = if owed.timing.0.is_zero() { 0 } else { owed.crossing_quantity };
     let cancels = cell.series.meter.is_some()
-        && owed.timing.0.is_zero()
-        && extra.is_some_and(|extra| extra != 0);
+        && !cell.has_loose_quantity()
+        && extra.is_some_and(|extra| extra.unsigned_abs() > misplaced);
     let as_refused = owed.refused.1 > 0 && extra == Some(owed.refused.1 as i128);
     let is_refused = as_refused || (by_call && owed.refused.0 > 0 && owed.calls == 0);
     let whole = match () {

@@ -20,10 +20,22 @@ pub(crate) type Ranges = Vec<(Money, Money)>;
 /// A call's part in one cell, which the bill may have in another. No cell is outside the period.
 pub(crate) struct Crossing {
     pub at: Time,
+    /// The same for each part of one call.
+    pub call: usize,
     pub from: Option<usize>,
     pub to: Option<usize>,
     pub amount: Money,
     pub quantity: u128,
+}
+
+/// What must enter a cell, less what leaves it, for it to agree.
+#[derive(Default)]
+pub(crate) struct Need {
+    pub amount: Ranges,
+    /// In units of `Money`, if the bill has a quantity.
+    pub quantity: Option<Ranges>,
+    /// That quantity may rightly leave some tokens out.
+    pub is_loose: bool,
 }
 
 /// All the crossings between two cells.
@@ -35,12 +47,11 @@ struct Border {
     all: (Money, u128),
 }
 
-/// Fills in each cell's `timing`. `need` gives what must enter a cell, less what leaves it, for it
-/// to agree; it is told the amount and quantity of all that may cross each of the cell's borders.
+/// Fills in each cell's `timing`. `need` is told the amount and quantity of all that may cross each of the cell's borders.
 pub(crate) fn explain(
     grid: &mut Grid,
     mut crossings: Vec<Crossing>,
-    need: impl Fn(&Grid, usize, [(Money, u128); 2]) -> Ranges,
+    need: impl Fn(&Grid, usize, [(Money, u128); 2]) -> Need,
 ) {
     crossings.sort_by_key(|it| (it.from, it.to, it.at));
     let mut groups: Vec<_> = crossings.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)).collect();
@@ -50,7 +61,7 @@ pub(crate) fn explain(
     let mut left = BTreeSet::new();
     for group in groups {
         let Crossing { from, to, .. } = group[0];
-        // Only a call longer than a day makes a second way in or out.
+        // Long calls, and lines of several lengths, can make a second way in or out.
         let is_second = from.is_some_and(|it| left.contains(&it))
             || to.is_some_and(|it| entered.contains(&it) || left.contains(&it));
         if is_second {
@@ -64,18 +75,93 @@ pub(crate) fn explain(
         entered.extend(to);
         ends.extend(to.map(|cell| (cell, path)));
     }
+    // A call moves whole. If a line with no other crossings agrees without it, it stayed.
+    let mut stayed = BTreeSet::new();
+    for path in &paths {
+        let [group] = path[..] else { continue };
+        let (Some(cell), None) = (group[0].from.xor(group[0].to), group[0].from.and(group[0].to))
+        else {
+            continue;
+        };
+        let ranges = need(grid, cell, <_>::default()).amount;
+        let reach = ranges.iter().map(|(least, most)| least.abs().max(most.abs())).max();
+        if holds(&ranges, Money::ZERO) {
+            let seen = group.iter().filter(|it| Some(it.amount) > reach);
+            stayed.extend(seen.map(|it| it.call));
+        }
+    }
     for path in paths {
-        let borders: Vec<_> = path.into_iter().map(Border::new).collect();
+        let free = |group: &[Crossing]| {
+            let free = |it: &Crossing| match stayed.contains(&it.call) {
+                true => Crossing { amount: Money::ZERO, quantity: 0, ..*it },
+                false => Crossing { ..*it },
+            };
+            group.iter().map(free).collect::<Vec<_>>()
+        };
+        let groups: Vec<_> = path.into_iter().map(free).collect();
+        let borders: Vec<_> = groups.iter().map(|group| Border::new(group)).collect();
         let all = |at: usize| borders.get(at).map_or(<_>::default(), |border| border.all);
         let cells = [borders[0].from].into_iter().chain(borders.iter().map(|border| border.to));
         let needs: Vec<_> = (0_usize..)
             .zip(cells)
             .map(|(at, cell)| Some(need(grid, cell?, [all(at.wrapping_sub(1)), all(at)])))
             .collect();
-        for (border, moved) in borders.iter().zip(solve(&borders, &needs)) {
-            border.apply(grid, moved);
+        let amounts: Vec<_> = needs.iter().map(|it| Some(it.as_ref()?.amount.clone())).collect();
+        let moves = solve(&borders, &amounts);
+        let moves = by_quantity(&groups, &borders, &needs, &moves).unwrap_or(moves);
+        // Where calls may have left the period, a line that is wrong is not proved to be short.
+        if let ([.., last], [.., Some(need), None]) = (&borders[..], &amounts[..]) {
+            let moved = |back: usize| moves.iter().nth_back(back).copied().unwrap_or_default();
+            if last.sums.is_some() && !holds(need, moved(1) - moved(0)) {
+                last.leave_in_doubt(grid);
+            }
         }
+        borders.iter().zip(moves).for_each(|(border, moved)| border.apply(grid, moved));
     }
+}
+
+/// Other moves, if the bill's quantities gainsay those that its amounts suggest.
+fn by_quantity(
+    groups: &[Vec<Crossing>],
+    borders: &[Border],
+    needs: &[Option<Need>],
+    moves: &[Money],
+) -> Option<Vec<Money>> {
+    let units = |quantity: u128| Money::from_units(quantity.try_into().ok()?);
+    let stated =
+        |need: &Option<Need>| need.as_ref().map_or(Some(None), |it| it.quantity.clone().map(Some));
+    let quantities: Vec<_> = needs.iter().map(stated).collect::<Option<_>>()?;
+    let all_agree =
+        |moves: &[Money]| agreeing(&quantities, moves) == needs.iter().flatten().count();
+    let implied =
+        borders.iter().zip(moves).map(|(it, moved)| units(*it.sums.as_ref()?.get(moved)?));
+    (!all_agree(&implied.collect::<Option<Vec<_>>>()?)).then_some(())?;
+    let swap = |it: &Crossing| {
+        Some(Crossing {
+            amount: units(it.quantity)?,
+            quantity: it.amount.units().try_into().ok()?,
+            ..*it
+        })
+    };
+    let border =
+        |group: &Vec<_>| Some(Border::new(&group.iter().map(swap).collect::<Option<Vec<_>>>()?));
+    let swapped: Vec<_> = groups.iter().map(border).collect::<Option<_>>()?;
+    let moves = solve(&swapped, &quantities);
+    (all_agree(&moves) || needs.iter().flatten().all(|need| !need.is_loose)).then_some(())?;
+    swapped.iter().zip(&moves).map(|(it, moved)| units(*it.sums.as_ref()?.get(moved)?)).collect()
+}
+
+fn holds(ranges: &Ranges, amount: Money) -> bool {
+    ranges.iter().any(|(least, most)| (*least..=*most).contains(&amount))
+}
+
+/// How many cells agree after these moves.
+fn agreeing(needs: &[Option<Ranges>], moves: &[Money]) -> usize {
+    let moved = |border: usize| moves.get(border).copied().unwrap_or_default();
+    let agrees = |(cell, need): &(usize, &Option<Ranges>)| {
+        need.iter().any(|need| holds(need, moved(cell.wrapping_sub(1)) - moved(*cell)))
+    };
+    needs.iter().enumerate().filter(agrees).count()
 }
 
 /// What crosses each border. Cell `n` is before border `n`, and has no need outside the period.
@@ -99,24 +185,20 @@ fn solve(borders: &[Border], needs: &[Option<Ranges>]) -> Vec<Money> {
         let free = vec![(Money::ZERO, Money::ZERO)];
         let choices = need.as_ref().unwrap_or(&free).iter().flat_map(|(least, most)| {
             let (least, most) = (*least + leaving, *most + leaving);
-            possible.iter().map(move |(low, high)| {
-                let moved = Money::ZERO.clamp(least, most).clamp(*low, *high);
-                ((moved - moved.clamp(least, most)).abs(), moved)
+            let all = borders[cell - 1].all.0;
+            // Of the moves that fit as well, none or all is likelier than any between.
+            possible.iter().flat_map(move |(low, high)| {
+                [Money::ZERO, all].map(|aim| {
+                    let moved = aim.clamp(least, most).clamp(*low, *high);
+                    ((moved - moved.clamp(least, most)).abs(), moved != aim, moved)
+                })
             })
         });
-        moves[cell] = choices.min().map_or(Money::ZERO, |(_, moved)| moved);
+        moves[cell] = choices.min().map_or(Money::ZERO, |(.., moved)| moved);
     }
     // Moving calls is an explanation only if it makes more cells agree.
-    let agreeing = |moves: &[Money]| {
-        let nets = moves.array_windows().map(|[entering, leaving]| *entering - *leaving);
-        let agrees = |(need, net): &(&Option<Ranges>, Money)| {
-            need.iter().flatten().any(|(least, most)| (least..=most).contains(&net))
-        };
-        needs.iter().zip(nets).filter(agrees).count()
-    };
-    let still = vec![Money::ZERO; moves.len()];
-    let better = if agreeing(&moves) > agreeing(&still) { moves } else { still };
-    better[1..=borders.len()].to_vec()
+    let (moves, still) = (moves[1..=borders.len()].to_vec(), vec![Money::ZERO; borders.len()]);
+    if agreeing(needs, &moves) > agreeing(needs, &still) { moves } else { still }
 }
 
 impl Border {
@@ -161,8 +243,9 @@ impl Border {
         };
         for (cell, moved, quantity) in [(self.from, -moved, -quantity), (self.to, moved, quantity)]
         {
-            if let Some(timing) = cell.map(|cell| &mut grid.cells[cell].owed.timing) {
-                *timing = (timing.0 + moved, timing.1 + quantity);
+            if let Some(owed) = cell.map(|cell| &mut grid.cells[cell].owed) {
+                owed.timing = (owed.timing.0 + moved, owed.timing.1 + quantity);
+                owed.crossing_quantity += self.all.1;
             }
         }
     }
