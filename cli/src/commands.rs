@@ -1,7 +1,10 @@
 //! One module for each command. A command parses, calls a library, renders, and gives an exit.
 
+mod adjust;
 mod calls;
 mod card;
+mod checkpoint;
+mod compare;
 mod completions;
 mod demo;
 mod export;
@@ -9,6 +12,7 @@ mod import;
 mod keygen;
 mod models;
 mod price;
+mod prove;
 mod pubkey;
 mod reconcile;
 mod report;
@@ -40,6 +44,14 @@ pub enum Command {
     Export(export::Args),
     /// Turn agents' and proxies' logs into receipts
     Import(import::Args),
+    /// Sign each chain's size, Merkle root and head
+    Checkpoint(checkpoint::Args),
+    /// Prove that receipts are in a chain, or that it only grew, without handing it over
+    Prove(prove::Args),
+    /// Say whether two copies of a chain agree, or fork
+    Compare(compare::Args),
+    /// Append a signed credit or debit to an org's chain
+    Adjust(adjust::Args),
     /// Show the rate card's endpoints, and which prices are stale
     Models(models::Args),
     /// Price one saved response
@@ -71,6 +83,10 @@ impl Command {
             Command::Reconcile(args) => args.run(),
             Command::Export(args) => args.run(),
             Command::Import(args) => args.run(),
+            Command::Checkpoint(args) => args.run(),
+            Command::Prove(args) => args.run(),
+            Command::Compare(args) => args.run(),
+            Command::Adjust(args) => args.run(),
             Command::Models(args) => args.run(),
             Command::Price(args) => args.run(),
             Command::Reprice(args) => args.run(),

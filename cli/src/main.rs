@@ -10,6 +10,7 @@ mod period;
 mod progress;
 mod reading;
 mod selection;
+mod signer;
 mod state;
 
 use std::process::ExitCode;

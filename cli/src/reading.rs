@@ -3,17 +3,20 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use prism_chain::{Fold, Input, Options, Pins, Verified};
+use prism_chain::{
+    Checkpoint, Fold, Held, Input, LONE_BYTES_MAX, Options, Pins, Verified, verify_lone,
+};
 use prism_ledger::{Source, read_public_keys, read_text, sources};
-use prism_receipt::{Hash, Keyring};
+use prism_receipt::{Hash, Keyring, PublicKey};
 use prism_report::terminal::Rerun;
 
 use crate::failure::{Failure, Outcome};
 use crate::progress::Bar;
+use crate::signer::require_sound;
 use crate::state;
 
 /// Room for some hundred thousand chains.
-const PIN_FILE_BYTES_MAX: u64 = 16 << 20;
+pub const PIN_FILE_BYTES_MAX: u64 = 16 << 20;
 /// The hashes of several inputs move from memory to a temporary file at this size.
 const SCRATCH_IN_MEMORY_BYTES: usize = 2 << 20;
 
@@ -32,6 +35,12 @@ pub struct Trust {
     /// A file of --head pins, one on each line
     #[arg(long, value_name = "FILE")]
     heads: Vec<PathBuf>,
+    /// A chain must be just as a signed checkpoint in this file says
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Vec<PathBuf>,
+    /// The chains must hold every receipt in this file, as kept from response headers
+    #[arg(long, value_name = "FILE")]
+    held: Vec<PathBuf>,
     /// A chain must hold this hash, and may have grown since
     #[arg(long, value_name = "HASH", value_parser = pin)]
     contains: Vec<Hash>,
@@ -46,7 +55,7 @@ pub struct Trust {
     threads: Option<NonZero<usize>>,
 }
 
-fn pin(text: &str) -> Result<Hash, String> {
+pub fn pin(text: &str) -> Result<Hash, String> {
     Hash::from_typed(text).map_err(|why| match Path::new(text).is_file() {
         true => "this is a file; pass a file of heads with --heads".into(),
         false => why.to_string(),
@@ -78,11 +87,15 @@ impl Trust {
         }
         let keys: Vec<_> =
             key_files.iter().map(|path| read_public_keys(path)).collect::<Result<_, _>>()?;
+        let keys = (!keys.is_empty()).then(|| Keyring::new(keys.concat()));
         let mut pins = Pins {
             heads: self.head.clone(),
             contains: self.contains.clone(),
             after: self.after.clone(),
+            checkpoints: read_checkpoints(&self.checkpoint)?,
+            held: read_held(&self.held, keys.as_ref())?,
         };
+        pins.heads.extend(pins.checkpoints.iter().map(|checkpoint| checkpoint.head));
         for path in &self.heads {
             pins.heads.extend(read_pins(path)?);
         }
@@ -91,8 +104,8 @@ impl Trust {
             sources: sources(&paths)?,
             pins,
             rerun: self.rerun(files),
-            trusted_files: [key_files, self.heads.clone()].concat(),
-            keys: (!keys.is_empty()).then(|| Keyring::new(keys.concat())),
+            trusted_files: [&key_files[..], &self.heads, &self.checkpoint, &self.held].concat(),
+            keys,
             findings_max: self.max_findings.map_or(if json { 100 } else { 10 }, NonZero::get),
             threads: self.threads.or_else(cores).map_or(1, NonZero::get),
         })
@@ -109,6 +122,8 @@ impl Trust {
         let pins = [
             hashes("--head", &self.head),
             paths("--heads", &self.heads),
+            paths("--checkpoint", &self.checkpoint),
+            paths("--held", &self.held),
             hashes("--contains", &self.contains),
             hashes("--after", &self.after),
         ];
@@ -142,7 +157,35 @@ fn read_pins(path: &Path) -> Outcome<Vec<Hash>> {
     Ok(pins)
 }
 
+pub fn read_checkpoints(paths: &[PathBuf]) -> Outcome<Vec<Checkpoint>> {
+    let read = |path: &PathBuf| {
+        Checkpoint::parse_all(&read_text(path, PIN_FILE_BYTES_MAX)?).map_err(|why| {
+            Failure::new(format!("{}: it is {why}", path.display()))
+                .hint("pass what `prism checkpoint` wrote, unchanged")
+        })
+    };
+    Ok(paths.iter().map(read).collect::<Outcome<Vec<_>>>()?.concat())
+}
+
+/// A held receipt counts against a chain only if it is sound itself.
+fn read_held(paths: &[PathBuf], keys: Option<&Keyring>) -> Outcome<Vec<Held>> {
+    let mut held = Vec::new();
+    for path in paths {
+        let text = [(path.display().to_string(), read_text(path, LONE_BYTES_MAX)?)];
+        let options = Options { keys, ..Options::default() };
+        let (proof, more) = verify_lone(&text, options, Vec::<Held>::new()).into_parts();
+        require_sound(&proof)?;
+        held.extend(more);
+    }
+    Ok(held)
+}
+
 impl Reading {
+    pub fn trust_also(&mut self, key: &PublicKey) {
+        let known = self.keys.iter().flat_map(Keyring::keys);
+        self.keys = Some(Keyring::new(known.chain([key]).cloned()));
+    }
+
     pub fn options(&self) -> Options<'_> {
         Options {
             keys: self.keys.as_ref(),

@@ -13,6 +13,7 @@ mod card_transcripts;
 mod conformance;
 mod contracts;
 mod corpus;
+mod evidence;
 mod export;
 mod findings;
 mod forge;

@@ -43,6 +43,12 @@ impl Sandbox {
         fs::write(self.path(name), bytes).unwrap();
     }
 
+    /// The private key that `forge` makes from `seed`.
+    pub fn write_secret(&self, name: &str, seed: u8) {
+        let key = prism_receipt::SecretKey::from_seed(&[seed; 32]).to_openssh();
+        prism_ledger::create_new(&self.path(name), key.as_ref()).unwrap();
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

@@ -1,14 +1,21 @@
 use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 
-use prism_chain::{Input, LONE_BYTES_MAX, Proof, Status, holds_json, is_lone, verify, verify_lone};
+use prism_chain::{
+    Checkpoint, Excerpt, Input, LONE_BYTES_MAX, Pins, Proof, Status, holds_json, is_excerpt,
+    is_lone, verify, verify_lone,
+};
 use prism_ledger::text_within;
 use prism_report::terminal;
-use prism_usage::{ListingFold, Row};
+use prism_usage::ListingFold;
+use serde_json::{Value, json};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{Output, Proved};
 use crate::reading::{FILES_HELP, Reading, Trust};
+
+/// Room for about a hundred thousand receipts and their paths.
+const PROOF_BYTES_MAX: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,12 +31,12 @@ pub struct Args {
 }
 
 #[derive(serde::Serialize)]
-struct Answer<'a> {
+struct Answer {
     ok: bool,
     status: Status,
-    /// What lone receipts say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lone: Option<&'a [Row]>,
+    /// What lone receipts, or a proof, say.
+    #[serde(flatten)]
+    more: Value,
 }
 
 impl Args {
@@ -39,12 +46,16 @@ impl Args {
         }
         let reading = self.trust.open(&self.files, self.output.json)?;
         let (mut inputs, bar) = reading.inputs();
-        if self.receipt || starts_lone(&mut inputs)? {
+        let start = peek(&mut inputs)?;
+        if is_excerpt(&start) {
+            return self.excerpt(&reading, inputs);
+        }
+        if self.receipt || is_lone(&start) {
             return self.lone(&reading, inputs);
         }
         let (proof, ()) = verify(inputs, reading.options(), || ())?.into_parts();
         drop(bar);
-        self.print(&proof, None, || terminal::verify(&proof, &reading.rerun))
+        self.print(&proof, json!({}), || terminal::verify(&proof, &reading.rerun))
     }
 
     fn lone(&self, reading: &Reading, inputs: Vec<Input>) -> Outcome {
@@ -52,12 +63,7 @@ impl Args {
             let cause = "a lone receipt proves nothing about a chain, so no pin applies to it";
             return Err(Failure::new(cause).hint("drop the pin, or give the chain's file"));
         }
-        let read =
-            |Input { name, open }| match open().and_then(|it| text_within(it, LONE_BYTES_MAX)) {
-                Ok(text) => Ok((name, text)),
-                Err(cause) => Err(prism_chain::Error::Read { name, cause }),
-            };
-        let texts: Vec<_> = inputs.into_iter().map(read).collect::<Result<_, _>>()?;
+        let texts = texts(inputs, LONE_BYTES_MAX)?;
         if let Some((name, _)) = texts.iter().find(|(_, text)| !self.receipt && holds_json(text)) {
             let cause =
                 format!("{name} holds JSON lines, and the input starts with a lone receipt");
@@ -66,17 +72,35 @@ impl Args {
         let (proof, fold) =
             verify_lone(&texts, reading.options(), ListingFold::new(|_| true)).into_parts();
         let listing = fold.finish();
-        self.print(&proof, Some(&listing.calls), || terminal::lone(&listing, &proof))
+        self.print(&proof, json!({"lone": listing.calls}), || terminal::lone(&listing, &proof))
     }
 
-    fn print(
-        &self,
-        proof: &Proof,
-        lone: Option<&[Row]>,
-        render: impl FnOnce() -> String,
-    ) -> Outcome {
+    fn excerpt(&self, reading: &Reading, inputs: Vec<Input>) -> Outcome {
+        let Pins { heads, contains, after, checkpoints, held } = &reading.pins;
+        if heads.len() > checkpoints.len() || contains.len() + after.len() + held.len() > 0 {
+            return Err(Failure::new("the only pin that applies to a proof is --checkpoint"));
+        }
+        let [(name, text)] = &texts(inputs, PROOF_BYTES_MAX)?[..] else {
+            return Err(Failure::new("a proof is verified alone, with no other file"));
+        };
+        let excerpt =
+            Excerpt::parse(text).map_err(|why| Failure::new(format!("{name}: {why}")).failed())?;
+        let (proof, fold) =
+            excerpt.verify(name, reading.options(), ListingFold::new(|_| true)).into_parts();
+        let listing = fold.finish();
+        let describe =
+            |it: &Checkpoint| json!({"chain": it.chain, "size": it.size, "head": it.head});
+        let tied = excerpt.chains.iter().map(|part| {
+            let earlier: Vec<_> = part.earlier.iter().map(|it| describe(&it.checkpoint)).collect();
+            json!({"checkpoint": describe(&part.checkpoint), "earlier": earlier})
+        });
+        let more = json!({"included": listing.calls, "tied_to": Vec::from_iter(tied)});
+        self.print(&proof, more, || terminal::excerpt(&excerpt, &listing, &proof))
+    }
+
+    fn print(&self, proof: &Proof, more: Value, render: impl FnOnce() -> String) -> Outcome {
         let status = proof.status;
-        let report = Answer { ok: status == Status::Verified, status, lone };
+        let report = Answer { ok: status == Status::Verified, status, more };
         self.output.print(&Proved { report, proof }, render)?;
         Ok(match status {
             Status::Verified => Exit::Holds,
@@ -87,18 +111,25 @@ impl Args {
 }
 
 /// Looks at the start of the first input, and puts it back, since a pipe can't be opened twice.
-fn starts_lone(inputs: &mut Vec<Input>) -> Result<bool, prism_chain::Error> {
+fn peek(inputs: &mut Vec<Input>) -> Result<Vec<u8>, prism_chain::Error> {
     if inputs.is_empty() {
-        return Ok(false);
+        return Ok(Vec::new());
     }
     let (Input { name, open }, mut start) = (inputs.remove(0), Vec::new());
-    let peek = || -> io::Result<_> {
+    let read = || -> io::Result<_> {
         let mut rest = open()?;
         rest.by_ref().take(256).read_to_end(&mut start)?;
         Ok(rest)
     };
-    let rest = peek().map_err(|cause| prism_chain::Error::Read { name: name.clone(), cause })?;
-    let lone = is_lone(&start);
-    inputs.insert(0, Input::from_reader(name, Cursor::new(start).chain(rest)));
-    Ok(lone)
+    let rest = read().map_err(|cause| prism_chain::Error::Read { name: name.clone(), cause })?;
+    inputs.insert(0, Input::from_reader(name, Cursor::new(start.clone()).chain(rest)));
+    Ok(start)
+}
+
+fn texts(inputs: Vec<Input>, bytes_max: u64) -> Result<Vec<(String, String)>, prism_chain::Error> {
+    let read = |Input { name, open }| match open().and_then(|it| text_within(it, bytes_max)) {
+        Ok(text) => Ok((name, text)),
+        Err(cause) => Err(prism_chain::Error::Read { name, cause }),
+    };
+    inputs.into_iter().map(read).collect()
 }

@@ -16,25 +16,34 @@
 //! ```
 
 mod chain;
+mod checkpoint;
+pub mod copies;
+mod excerpt;
 mod findings;
 mod input;
 mod link;
 mod linker;
 mod lone;
+pub mod merkle;
+pub mod note;
 mod pass;
 mod pins;
 mod proof;
 mod seen;
 mod trail;
+mod trees;
 
 use prism_receipt::Receipt;
 
+pub use checkpoint::Checkpoint;
+pub use excerpt::{EXCERPT_VERSION, Excerpt, is_excerpt};
 pub use input::Input;
 pub use lone::{LONE_BYTES_MAX, holds_json, is_lone, verify_lone};
 pub use pass::{Options, THREADS_MAX, verify};
-pub use pins::Pins;
+pub use pins::{Held, Pins};
 pub use proof::{ChainProof, Completeness, Counts, Finding, Proof, Signatures, Status, Verified};
 pub use trail::Scratch;
+pub use trees::{ProveError, Trees, Wanted};
 
 /// A report that is built one receipt at a time.
 ///

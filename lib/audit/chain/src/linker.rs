@@ -168,7 +168,7 @@ impl<'a> Linker<'a> {
             }
         };
         let admitted = admitted.map_err(Error::Scratch)?;
-        self.watch.see(at, receipt);
+        self.watch.see(at, receipt, admitted.is_new);
         if admitted.is_new {
             self.counts.add(receipt);
         }
@@ -204,6 +204,9 @@ impl<'a> Linker<'a> {
                 false => "there is no receipt at all",
             }));
         }
+        let unsigned =
+            self.watch.pins.checkpoints.iter().filter_map(|it| it.signature_fault(self.keys));
+        unsigned.for_each(|fault| self.findings.overall(fault));
         let chains = self.watch.conclude(&self.chains, &mut self.findings);
         Proof::new(self.names, self.keys, self.watch.pins, self.counts, chains, self.findings)
     }

@@ -30,14 +30,15 @@ fn header_value(line: &str) -> Option<&str> {
     name.eq_ignore_ascii_case(HEADER).then_some(value)
 }
 
-/// Checks each receipt in the named texts by itself. Pins don't apply, and there are no chains.
+/// Checks each receipt in the named texts by itself. Pins don't apply, and there are no chains,
+/// but two that claim one place are a fork.
 pub fn verify_lone<F: Fold>(
     texts: &[(String, String)],
     options: Options,
     mut fold: F,
 ) -> Verified<F> {
     let mut findings = Findings::new(options.findings_max);
-    let (mut counts, mut seen) = (Counts::default(), BTreeSet::new());
+    let (mut counts, mut seen, mut places) = (Counts::default(), BTreeSet::new(), BTreeSet::new());
     for (input, (_, text)) in texts.iter().enumerate() {
         for (line, found) in receipts(text) {
             let place = Place { input, line };
@@ -50,6 +51,12 @@ pub fn verify_lone<F: Fold>(
                     counts.add(&receipt);
                     if checked.fault.is_none() {
                         fold.add(&receipt);
+                        let (chain, seq) = (receipt.stamp.chain, receipt.stamp.seq);
+                        if !places.insert((chain.to_string(), seq)) {
+                            let why =
+                                format!("an earlier receipt also claims seq {seq} of {chain}");
+                            findings.at(place, Code::Fork.because(why));
+                        }
                     }
                 }
                 checked.fault.into_iter().for_each(|fault| findings.at(place, fault));

@@ -1,12 +1,13 @@
 //! Hashes from outside the input, and what they prove about each chain's ends.
 
 use foldhash::HashMap;
-use prism_receipt::{Code, Hash, Receipt};
+use prism_receipt::{Code, Fault, Hash, Receipt, ReceiptId};
 
 use crate::chain::Chain;
 use crate::findings::Findings;
 use crate::link::receipts_are;
-use crate::{ChainProof, Completeness};
+use crate::merkle::{self, Tree};
+use crate::{ChainProof, Checkpoint, Completeness, Fold};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Pins {
@@ -16,6 +17,28 @@ pub struct Pins {
     pub contains: Vec<Hash>,
     /// Each is the receipt before a segment.
     pub after: Vec<Hash>,
+    /// Each must be true of its chain, which may have grown since unless its head is in `heads`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints: Vec<Checkpoint>,
+    /// Receipts that a client kept, each of which must be in a chain.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<Held>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Held {
+    pub id: ReceiptId,
+    pub hash: Hash,
+}
+
+impl Fold for Vec<Held> {
+    fn add(&mut self, receipt: &Receipt) {
+        self.push(Held { id: receipt.stamp.id, hash: receipt.hash });
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.extend(other);
+    }
 }
 
 impl Pins {
@@ -24,7 +47,9 @@ impl Pins {
     }
 
     fn all(&self) -> impl Iterator<Item = &Hash> {
-        self.heads.iter().chain(&self.contains).chain(&self.after)
+        let named = self.checkpoints.iter().map(|it| &it.head);
+        let named = named.chain(self.held.iter().map(|it| &it.hash));
+        self.heads.iter().chain(&self.contains).chain(&self.after).chain(named)
     }
 }
 
@@ -33,11 +58,13 @@ pub(crate) struct Watch {
     pub pins: Pins,
     /// The chain and `seq` of the receipt that each pin names.
     seen: HashMap<Hash, Option<(usize, u64)>>,
+    /// Of each chain that has a checkpoint.
+    trees: HashMap<String, Tree>,
 }
 
 /// What the pins found in one chain come to.
 #[derive(Clone, Copy, Default)]
-struct Held {
+struct Tied {
     ends_at_head: bool,
     head: bool,
     contains: bool,
@@ -51,11 +78,16 @@ impl Watch {
             list.sort_unstable();
             list.dedup();
         }
-        Watch { seen: pins.all().map(|pin| (*pin, None)).collect(), pins }
+        let trees = pins.checkpoints.iter().map(|it| (it.chain.clone(), Tree::default())).collect();
+        Watch { seen: pins.all().map(|pin| (*pin, None)).collect(), trees, pins }
     }
 
-    pub fn see(&mut self, chain: usize, receipt: &Receipt) {
+    pub fn see(&mut self, chain: usize, receipt: &Receipt, is_new: bool) {
         let seq = receipt.stamp.seq;
+        if let Some(tree) = self.trees.get_mut(&*receipt.stamp.chain).filter(|_| is_new) {
+            let is_pinned = self.seen.contains_key(&receipt.hash);
+            tree.add(seq, merkle::leaf(&receipt.hash.0), is_pinned);
+        }
         if let Some(seen) = self.seen.get_mut(&receipt.hash) {
             *seen = Some((chain, seq));
         }
@@ -68,14 +100,48 @@ impl Watch {
         chain.first().prev.is_some_and(|prev| self.pins.after.binary_search(&prev).is_ok())
     }
 
+    fn checkpoint_fault(&self, checkpoint: &Checkpoint, chains: &[Chain]) -> Option<Fault> {
+        let Checkpoint { chain: name, size, root, head, .. } = checkpoint;
+        let last = chains.iter().find(|chain| chain.name == *name).map(|chain| chain.last().seq);
+        let why = match (self.seen[head], last) {
+            (_, None) => {
+                format!("{name} has a checkpoint, and none of its {size} receipts is here")
+            }
+            (None, Some(last)) if last + 1 < *size => format!(
+                "{} missing from the end of {name}: its checkpoint counts {size}",
+                receipts_are(size - last - 1)
+            ),
+            (None, _) => {
+                format!("{name} was rewritten: seq {} is not its checkpoint's head", size - 1)
+            }
+            (Some((at, seq)), _) if chains[at].name != *name || seq + 1 != *size => {
+                format!("the checkpoint of {name} has a head that is not at its size, {size}")
+            }
+            // A later segment alone has no root.
+            _ if self.trees[name].root(*size).is_none_or(|own| own == *root) => return None,
+            _ => format!("the checkpoint of {name} has a root that is not that of its receipts"),
+        };
+        Some(Code::HeadMismatch.because(why))
+    }
+
     /// Reports the pins that fail, and says how complete each chain is.
     pub fn conclude(&self, chains: &[Chain], findings: &mut Findings) -> Vec<ChainProof> {
-        let mut held = vec![Held::default(); chains.len()];
+        let mut held = vec![Tied::default(); chains.len()];
         for &(chain, seq) in self.seen.values().flatten() {
             held[chain].through = held[chain].through.max(Some(seq));
         }
+        let checkpoints = &self.pins.checkpoints;
+        let faults = checkpoints.iter().filter_map(|it| self.checkpoint_fault(it, chains));
+        faults.for_each(|fault| findings.overall(fault));
+        for Held { id, .. } in self.pins.held.iter().filter(|it| self.seen[&it.hash].is_none()) {
+            let why = format!("the held receipt {id} is in none of these chains");
+            findings.overall(Code::PinMissing.because(why));
+        }
         for pin in &self.pins.heads {
             let Some((at, seq)) = self.seen[pin] else {
+                if checkpoints.iter().any(|it| it.head == *pin) {
+                    continue;
+                }
                 findings.overall(Code::HeadMismatch.because(format!(
                     "the head {pin} is nowhere in the input: receipts were cut off the end, \
                      history was rewritten, or it is the head of another chain"
@@ -108,7 +174,7 @@ impl Watch {
             }
         }
         let one_missing = self.seen.values().any(Option::is_none);
-        let proof = |(chain, held): (&Chain, Held)| {
+        let proof = |(chain, held): (&Chain, Tied)| {
             // A missing pin names no chain, so it counts against those that no other pin ties.
             let tied = held.head || (held.contains && chains.len() > 1);
             let completeness = match held.through {

@@ -170,6 +170,16 @@ impl Proof {
     }
 }
 
+impl Proof {
+    /// For input whose checkpoints are signed even if it has no receipt.
+    pub(crate) fn of_signed_notes(self) -> Self {
+        match self.status == Status::Inconclusive && !self.keys.is_empty() {
+            true => Proof { status: Status::Verified, signatures: Signatures::Verified, ..self },
+            false => self,
+        }
+    }
+}
+
 impl ChainProof {
     pub(crate) fn new(chain: &Chain, completeness: Completeness, pinned_seq: Option<u64>) -> Self {
         let (first, last) = (chain.first(), chain.last());

@@ -102,6 +102,10 @@ impl PublicKey {
         &self.fingerprint
     }
 
+    pub fn verifies(&self, message: &[u8], signature: &[u8; 64]) -> bool {
+        self.key.verify_strict(message, &signature.into()).is_ok()
+    }
+
     pub fn to_bytes(&self) -> [u8; 32] {
         self.key.to_bytes()
     }

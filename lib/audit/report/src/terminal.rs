@@ -3,6 +3,7 @@
 mod card;
 mod chart;
 mod demo;
+mod evidence;
 mod export;
 mod import;
 mod listing;
@@ -17,6 +18,7 @@ mod why;
 
 pub use card::{diff, price};
 pub use demo::demo;
+pub use evidence::{compare, excerpt};
 pub use export::export;
 pub use import::import;
 pub use listing::{lone, session, sessions};

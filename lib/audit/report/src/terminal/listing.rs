@@ -70,7 +70,7 @@ pub fn lone(listing: &Listing, proof: &Proof) -> String {
     page.into()
 }
 
-fn rows(page: &mut Page, rows: &[Row]) {
+pub(super) fn rows(page: &mut Page, rows: &[Row]) {
     page.gap();
     let mut table = Table::new(&[("", Left), ("", Left), ("", Right)]);
     for row in rows.iter().take(ROWS_SHOWN_MAX) {

@@ -157,13 +157,23 @@ pub(crate) fn checks(proof: &Proof, show_keys: bool) -> Vec<(Mark, &'static str,
         Mark::Good if on_lines => item(Mark::Note, "end", &text),
         _ => item(mark, "complete", &text),
     }
+    if !proof.pins.held.is_empty() && !proof.finding_counts.contains_key(&Code::PinMissing) {
+        let held = some(proof.pins.held.len() as u64, "kept receipt");
+        item(Mark::Good, "held", &format!("{held}, with none left out of the chains"));
+    }
+    checks.extend(sorts(proof).into_iter().map(|(label, text)| (Mark::Note, label, text)));
+    checks
+}
 
+/// The receipts that are not what a reader would assume.
+pub(super) fn sorts(Proof { counts, .. }: &Proof) -> Vec<(&'static str, String)> {
+    let mut checks = Vec::new();
+    let mut item = |label, text: &str| checks.push((label, text.to_owned()));
     let of_all = |number: u64| {
         if number == counts.receipts { "every receipt".into() } else { some(number, "receipt") }
     };
     if counts.synthetic > 0 {
         item(
-            Mark::Note,
             "synthetic",
             &format!("{} came from a mock, not from a real provider", of_all(counts.synthetic)),
         );
@@ -175,14 +185,10 @@ pub(crate) fn checks(proof: &Proof, show_keys: bool) -> Vec<(Mark, &'static str,
         } else {
             text.into()
         };
-        item(Mark::Note, "imported", &format!("{} {text}", of_all(counts.imported)));
+        item("imported", &format!("{} {text}", of_all(counts.imported)));
     }
     if counts.other_kinds > 0 {
-        item(
-            Mark::Note,
-            "other kinds",
-            &format!("{}, in no total", some(counts.other_kinds, "receipt")),
-        );
+        item("other kinds", &format!("{}, in no total", some(counts.other_kinds, "receipt")));
     }
     checks
 }

@@ -1,0 +1,70 @@
+//! A signed statement of a chain's size, Merkle root and head.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use prism_receipt::{Code, Fault, Hash, Invalid, Keyring, NUMBER_MAX, SecretKey};
+
+use crate::note::Note;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Checkpoint {
+    pub chain: String,
+    pub size: u64,
+    pub root: Hash,
+    pub head: Hash,
+    note: Note,
+}
+
+pub(crate) fn from_base64(text: &str) -> Option<Hash> {
+    BASE64_STANDARD.decode(text).ok()?.try_into().ok().map(Hash)
+}
+
+impl Checkpoint {
+    pub fn sign(chain: &str, size: u64, root: Hash, head: Hash, key: &SecretKey) -> Self {
+        let text = format!("{chain}\n{size}\n{}\nhead {head}\n", BASE64_STANDARD.encode(root.0));
+        Checkpoint { chain: chain.into(), size, root, head, note: Note::sign(text, chain, key) }
+    }
+
+    pub fn parse_all(file: &str) -> Result<Vec<Self>, Invalid> {
+        Note::parse_all(file)?.into_iter().map(Self::of).collect()
+    }
+
+    fn of(note: Note) -> Result<Self, Invalid> {
+        let mut lines = note.text.lines();
+        let chain = lines.next().unwrap_or_default().into();
+        let size = lines.next().filter(|it| !it.starts_with(['0', '+']));
+        let size = size.and_then(|it| it.parse().ok()).filter(|size| *size <= NUMBER_MAX);
+        let size = size.ok_or(Invalid("a note whose second line is not a chain's size"))?;
+        let root = lines.next().and_then(from_base64);
+        let root = root.ok_or(Invalid("a note whose third line is not a root in base64"))?;
+        let head = lines.next().and_then(|line| line.strip_prefix("head ")?.parse().ok());
+        let head = head.ok_or(Invalid("a note whose fourth line is not `head sha256:…`"))?;
+        Ok(Checkpoint { chain, size, root, head, note })
+    }
+
+    pub fn tree(&self) -> (u64, Hash) {
+        (self.size, self.root)
+    }
+
+    /// Without keys, it is as trusted as the way that it came.
+    pub(crate) fn signature_fault(&self, keys: Option<&Keyring>) -> Option<Fault> {
+        let why = self.note.check(keys?.keys()).err()?;
+        Some(Code::BadSignature.because(format!("the checkpoint of {} was {why}", self.chain)))
+    }
+}
+
+impl std::fmt::Display for Checkpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.note.fmt(f)
+    }
+}
+
+impl std::str::FromStr for Checkpoint {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let only: Result<[_; 1], _> = Self::parse_all(text)?.try_into();
+        only.map(|[only]| only).map_err(|_| Invalid("several checkpoints, not one"))
+    }
+}
+
+prism_receipt::serde_as_text!(Checkpoint);

@@ -1,0 +1,150 @@
+//! A proof file: some receipts of a chain, tied to its checkpoint without the rest.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use prism_receipt::{Code, Fault, Hash, Invalid, Keyring, check};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::checkpoint::{Checkpoint, from_base64};
+use crate::findings::Findings;
+use crate::proof::Counts;
+use crate::{Fold, Options, Pins, Proof, Verified, merkle};
+
+pub const EXCERPT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Excerpt {
+    pub prism_proof: u32,
+    pub chains: Vec<Part>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Part {
+    pub checkpoint: Checkpoint,
+    pub receipts: Vec<Included>,
+    pub earlier: Vec<Earlier>,
+}
+
+/// Its place and its leaf are not stated: they come from the receipt itself.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Included {
+    pub receipt: Box<RawValue>,
+    pub path: Path,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Earlier {
+    pub checkpoint: Checkpoint,
+    pub path: Path,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
+pub struct Path(pub Vec<Hash>);
+
+impl From<Path> for Vec<String> {
+    fn from(path: Path) -> Self {
+        path.0.iter().map(|hash| BASE64_STANDARD.encode(hash.0)).collect()
+    }
+}
+
+impl TryFrom<Vec<String>> for Path {
+    type Error = Invalid;
+
+    fn try_from(texts: Vec<String>) -> Result<Self, Invalid> {
+        let hashes: Option<_> = texts.iter().map(|text| from_base64(text)).collect();
+        hashes.map(Path).ok_or(Invalid("a path has something other than 32 bytes in base64"))
+    }
+}
+
+/// Whether text that starts so is a proof file.
+pub fn is_excerpt(start: &[u8]) -> bool {
+    let rest = start.trim_ascii_start().strip_prefix(b"{");
+    rest.is_some_and(|rest| {
+        [&b"\"prism_proof\""[..], b"\"chains\""].iter().any(|it| rest.trim_ascii().starts_with(it))
+    })
+}
+
+impl Excerpt {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Version {
+            prism_proof: u32,
+        }
+        let damaged = |why| format!("a damaged proof: {why}");
+        match serde_json::from_str(text).map_err(damaged)? {
+            Version { prism_proof: EXCERPT_VERSION } => serde_json::from_str(text).map_err(damaged),
+            Version { prism_proof } => {
+                Err(format!("a proof of version {prism_proof}; update Prism"))
+            }
+        }
+    }
+
+    /// Each checkpoint among the pins must be one of the proof's own.
+    pub fn verify<F: Fold>(&self, name: &str, options: Options, mut fold: F) -> Verified<F> {
+        let (mut findings, mut counts) = (Findings::new(options.findings_max), Counts::default());
+        let mut seen = foldhash::HashSet::default();
+        for part in &self.chains {
+            part.faults(options.keys).for_each(|fault| findings.overall(fault));
+            let lines = part.receipts.iter().map(|it| it.receipt.get().as_bytes());
+            for (checked, included) in check(lines, options.keys).into_iter().zip(&part.receipts) {
+                let outside = checked.receipt.as_ref().filter(|it| {
+                    let (at, leaf) = (it.stamp.seq, merkle::leaf(&it.hash.0));
+                    it.stamp.chain != part.checkpoint.chain
+                        || !merkle::includes(part.checkpoint.tree(), at, leaf, &included.path.0)
+                });
+                let fault = checked.fault.or(outside.map(|it| {
+                    let (id, chain) = (it.stamp.id, &part.checkpoint.chain);
+                    let why = format!("the path of {id} does not lead to the root of {chain}");
+                    Code::BrokenLink.because(why)
+                }));
+                if let Some(receipt) = checked.receipt.filter(|it| seen.insert(it.hash)) {
+                    counts.add(&receipt);
+                    fault.is_none().then(|| fold.add(&receipt));
+                }
+                fault.into_iter().for_each(|fault| findings.overall(fault));
+            }
+        }
+        for pin in &options.pins.checkpoints {
+            let stated = |it: &Checkpoint| (it.chain.clone(), it.tree(), it.head);
+            if !self.chains.iter().flat_map(Part::checkpoints).any(|it| stated(it) == stated(pin)) {
+                findings.overall(Code::PinMissing.because(format!(
+                    "the proof is not tied to the checkpoint of {} at size {}",
+                    pin.chain, pin.size
+                )));
+            }
+        }
+        if self.chains.iter().all(|part| part.receipts.is_empty() && part.earlier.is_empty()) {
+            findings
+                .overall(Code::Empty.because("the proof has no receipt and no earlier checkpoint"));
+        }
+        let pins = Pins { checkpoints: options.pins.checkpoints, ..Pins::default() };
+        let proof = Proof::new(vec![name.into()], options.keys, pins, counts, vec![], findings);
+        Verified::new(proof.of_signed_notes(), fold)
+    }
+}
+
+impl Part {
+    fn checkpoints(&self) -> impl Iterator<Item = &Checkpoint> {
+        self.earlier.iter().map(|it| &it.checkpoint).chain([&self.checkpoint])
+    }
+
+    fn faults(&self, keys: Option<&Keyring>) -> impl Iterator<Item = Fault> {
+        let later = &self.checkpoint;
+        let forks = self.earlier.iter().filter(|Earlier { checkpoint, path }| {
+            checkpoint.chain != later.chain
+                || !merkle::extends(later.tree(), checkpoint.tree(), &path.0)
+        });
+        let forks = forks.map(|Earlier { checkpoint, .. }| {
+            Code::BrokenLink.because(format!(
+                "the path does not show that {} at size {} grew from {} at size {}",
+                later.chain, later.size, checkpoint.chain, checkpoint.size
+            ))
+        });
+        self.checkpoints().filter_map(move |it| it.signature_fault(keys)).chain(forks)
+    }
+}

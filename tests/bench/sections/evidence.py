@@ -1,0 +1,33 @@
+"""`checkpoint` and `prove` beside `verify`."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+
+from measure import Command, measure, once
+from table import Row, at_most, timing
+from workload import Bench
+
+PROOFS = 1000
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    chain, key, ids = bench.chain(bench.receipts), bench.work / "signer", bench.work / "ids.txt"
+    if not key.exists():
+        once(Command([bench.prism, "keygen", "--out", key], lambda _: key.exists()))
+    with chain.file.open("rb") as lines:
+        spread = islice(lines, 0, None, max(1, chain.receipts // PROOFS))
+        chosen = [json.loads(line)["body"]["id"] for line in spread]
+    ids.write_text("\n".join(chosen))
+    signing = [chain.file, "--keys", chain.keys, "--key", key]
+    verify, checkpoint, prove = measure(
+        bench.verify(chain),
+        Command([bench.prism, "checkpoint", *signing], lambda out: f"\n{chain.receipts}\n" in out),
+        Command(
+            [bench.prism, "prove", *signing, "--ids", ids],
+            lambda output: len(json.loads(output)["chains"][0]["receipts"]) == len(chosen),
+        ),
+    )
+    yield timing(f"`checkpoint`, {chain.receipts:,} receipts", checkpoint)
+    yield at_most("Its CPU over `verify`", checkpoint.cpu_s / verify.cpu_s, 1.2)
+    yield timing(f"`prove`, {len(chosen):,} of them", prove)
