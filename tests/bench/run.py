@@ -10,7 +10,17 @@ from pathlib import Path
 
 import table
 from measure import BenchError
-from sections import append, card, compressed, imports, lookup, peers, reconcile, throughput
+from sections import (
+    append,
+    card,
+    compressed,
+    evidence,
+    imports,
+    lookup,
+    peers,
+    reconcile,
+    throughput,
+)
 from workload import Bench
 
 TARGET = Path(__file__).resolve().parents[2] / "target"
@@ -21,6 +31,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "throughput": throughput.rows,
     "lookup": lookup.rows,
     "reconcile": reconcile.rows,
+    "evidence": evidence.rows,
     "compressed": compressed.rows,
     "append": append.rows,
     "card": card.rows,

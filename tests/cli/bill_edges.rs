@@ -122,3 +122,9 @@ fn a_long_call_may_be_billed_on_a_day_that_it_ran_through() {
     let bill = openai(&[honest(10), honest(11), honest(12)].concat());
     against(&bodies, &[&bill], "--all-traffic").gives(3, json!({"doubts": [{"code": "timing"}]}));
 }
+
+#[test]
+fn equal_rows_are_no_duplicate_where_no_receipt_says_how_many_there_were() {
+    let bill = openai(&[honest(10), honest(11), honest(11)].concat());
+    is(against(&[on(10)], &[&bill], ""), "inconclusive", json!({"unreceipted": "6"}));
+}

@@ -16,7 +16,7 @@ CLOUD_HEADER = (
     "identity_line_item_id,bill_billing_entity,line_item_usage_account_id,line_item_line_item_type,"
     "line_item_usage_start_date,line_item_usage_end_date,line_item_product_code,"
     "line_item_usage_type,line_item_usage_amount,line_item_currency_code,"
-    "line_item_unblended_cost,line_item_line_item_description,pricing_unit\n"
+    "line_item_unblended_cost,line_item_line_item_description,pricing_unit,line_item_resource_id\n"
 )
 
 
@@ -52,11 +52,13 @@ def cloud_bill(path: Path, rows: int) -> Path:
             hour = f"2026-09-{1 + row * 30 // rows:02}T{row % 23:02}"
             span = f"{hour}:00:00Z,{hour[:-2]}{row % 23 + 1:02}:00:00Z"
             charge = (
-                "AmazonBedrock,USE1-NovaPro-input-tokens,1.25,USD,0.001,Nova Pro input,1K tokens"
+                "AmazonBedrock,USE1-NovaPro-input-tokens,1.25,USD,0.0010000001,Nova Pro input,1K tokens"
                 if row % 10 == 0
                 else f"AmazonEC2,BoxUsage:m{row % 7}.large,1,USD,0.096,On Demand Linux,Hrs"
             )
-            file.write(f"id{row},AWS,{100000000000 + row % 41},Usage,{span},{charge}\n")
+            file.write(
+                f"id{row},AWS,{100000000000 + row % 41},Usage,{span},{charge},resource-{row}\n"
+            )
     return path
 
 
@@ -89,7 +91,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     count = chain.receipts * CLOUD_ROWS_PER_RECEIPT
     export = cloud_bill(bench.work / "cloud.csv", count)
-    total = Decimal("0.001") * -(-count // 10)
+    total = Decimal("0.0010000001") * -(-count // 10)
     (cloud,) = measure(against(bench, bench.chain(100), export, total, 3))
     export.unlink()
     yield timing(f"`reconcile`, an AWS export of {count:,} rows", cloud)

@@ -113,7 +113,8 @@ pub(crate) fn causes(cell: &Cell, invoiced: Money, bill: &Bill, cent: Money) -> 
     // Two equal rows may be two equal charges. They are a repeat if the receipts show only one.
     let (repeated, repeated_quantity) = repeats(cell);
     let by_call = cell.items.iter().any(|item| item.key.call.is_some());
-    if repeated > Money::ZERO && !agrees(rest) && (by_call || rest - repeated >= below) {
+    let shows_one = owed.calls > 0 && rest - repeated >= below;
+    if repeated > Money::ZERO && !agrees(rest) && (by_call || shows_one) {
         parts.push((Cause::Duplicate, repeated));
         rest -= repeated;
         billed = billed.map(|billed| {
