@@ -20,7 +20,7 @@ use crate::scan::scan;
 use crate::{Error, Format, Logs, Seen, draft, plans};
 
 /// Receipts that share one sync.
-const BATCH_CALLS: usize = 2048;
+const BATCH_CALLS: usize = 1024;
 
 pub struct Job {
     pub home: Home,

@@ -51,8 +51,7 @@ impl ChainFile {
         // Ids are made under the lock, so they increase even when calls finish out of order.
         let (now, random) = (now(), u128::from_le_bytes(random().at(path)?));
         let mut sealer = Sealer::new(&self.name, &keys.secret, tip);
-        let pushed: Vec<_> = drafts.iter().map(|draft| sealer.push(draft, now, random)).collect();
-        let sealed = sealer.sign();
+        let (pushed, sealed) = sealer.seal(drafts, now, random);
         if let Some(tip) = sealer.tip().filter(|_| !sealed.is_empty()) {
             let lines = sealed.iter().map(|sealed| &sealed.line[..]).collect::<Vec<_>>().concat();
             self.known = Some((append(&mut file, &lines).at(path)?, tip));

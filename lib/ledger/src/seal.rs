@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 /// Fewer lines than this are signed sooner than other threads could be woken.
 const PARALLEL_LINES_MIN: usize = 32;
+const OVERLAP_LINES: usize = 128;
 
 /// The last receipt of a chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,15 +62,39 @@ impl<'a> Sealer<'a> {
 
     /// Signs what was pushed since the last call, and returns it in order.
     pub fn sign(&mut self) -> Vec<Appended> {
-        let sign = |(Tip { seq, id, hash }, unsigned): (Tip, Unsigned)| Appended {
-            seq,
-            id,
-            hash,
-            line: unsigned.sign(self.key),
-        };
-        match self.unsigned.len() < PARALLEL_LINES_MIN {
-            true => self.unsigned.drain(..).map(sign).collect(),
-            false => self.unsigned.par_drain(..).map(sign).collect(),
+        sign(std::mem::take(&mut self.unsigned), self.key)
+    }
+
+    /// Pushes each draft and signs them all. Linking is serial, so signing goes on beside it.
+    pub fn seal(
+        &mut self,
+        drafts: &[Draft],
+        now: Time,
+        random: u128,
+    ) -> (Vec<Result<(), Fault>>, Vec<Appended>) {
+        let (mut pushed, mut sealed, key) = (Vec::new(), Vec::new(), self.key);
+        for chunk in drafts.chunks(OVERLAP_LINES) {
+            let linked = std::mem::take(&mut self.unsigned);
+            let mut link = || pushed.extend(chunk.iter().map(|it| self.push(it, now, random)));
+            match linked.is_empty() {
+                true => link(),
+                false => sealed.extend(rayon::join(link, || sign(linked, key)).1),
+            }
         }
+        sealed.extend(self.sign());
+        (pushed, sealed)
+    }
+}
+
+fn sign(unsigned: Vec<(Tip, Unsigned)>, key: &SecretKey) -> Vec<Appended> {
+    let sign = |(Tip { seq, id, hash }, unsigned): (Tip, Unsigned)| Appended {
+        seq,
+        id,
+        hash,
+        line: unsigned.sign(key),
+    };
+    match unsigned.len() < PARALLEL_LINES_MIN {
+        true => unsigned.into_iter().map(sign).collect(),
+        false => unsigned.into_par_iter().map(sign).collect(),
     }
 }

@@ -52,7 +52,7 @@ def cloud_bill(path: Path, rows: int) -> Path:
             hour = f"2026-09-{1 + row * 30 // rows:02}T{row % 23:02}"
             span = f"{hour}:00:00Z,{hour[:-2]}{row % 23 + 1:02}:00:00Z"
             charge = (
-                "AmazonBedrock,USE1-NovaPro-input-tokens,1.25,USD,0.0010000001,Nova Pro input,1K tokens"
+                "AmazonBedrock,USE1-NovaPro-input-tokens,1.25,USD,0.0010000001,Input,1K tokens"
                 if row % 10 == 0
                 else f"AmazonEC2,BoxUsage:m{row % 7}.large,1,USD,0.096,On Demand Linux,Hrs"
             )

@@ -61,8 +61,8 @@ pub fn compare(chains: &[Compared], signed: bool, evidence: Option<&str>) -> Str
         let seq = seq.unwrap_or(0);
         let (mark, label, text) = match relation {
             Relation::Agree => (Mark::Good, "agree", format!("both end at seq {seq}")),
-            Relation::FirstExtends => (Mark::Good, "extends", format!("A has {} more", more())),
-            Relation::SecondExtends => (Mark::Good, "extends", format!("B has {} more", more())),
+            Relation::FirstExtends => (Mark::Good, "extends", format!("A goes on for {}", more())),
+            Relation::SecondExtends => (Mark::Good, "extends", format!("B goes on for {}", more())),
             Relation::Fork => (Mark::Bad, "fork", format!("two receipts claim seq {seq}")),
             Relation::NoOverlap => (Mark::Open, "no overlap", "nothing to compare".into()),
         };
