@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from measure import Command, measure, once
 from table import Row, at_most, timing
@@ -19,7 +20,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         spread = islice(lines, 0, None, max(1, chain.receipts // PROOFS))
         chosen = [json.loads(line)["body"]["id"] for line in spread]
     ids.write_text("\n".join(chosen))
-    signing = [chain.file, "--keys", chain.keys, "--key", key]
+    signing: list[str | Path] = [chain.file, "--keys", chain.keys, "--key", key]
     verify, checkpoint, prove = measure(
         bench.verify(chain),
         Command([bench.prism, "checkpoint", *signing], lambda out: f"\n{chain.receipts}\n" in out),
