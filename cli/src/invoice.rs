@@ -240,6 +240,7 @@ impl From<Error> for Failure {
             Error::MixedBill(..) => failure.hint("reconcile each currency's bill on its own"),
             Error::UsageAlone { .. } => failure.hint("pass the cost file of the same days as another --invoice"),
             Error::CutLine { .. } => failure.hint("move --from and --to to the ends of the bill's lines, or name its --timezone"),
+            Error::Narrower { .. } => failure.hint("pass only the one that is right, or choose what both have with --project"),
             Error::SeveralVendors(_) => failure.hint("choose one with --provider"),
             Error::NoSuchOrg { .. } | Error::NoSuchScope(_) | Error::TooLarge => failure,
         }

@@ -128,3 +128,53 @@ fn equal_rows_are_no_duplicate_where_no_receipt_says_how_many_there_were() {
     let bill = openai(&[honest(10), honest(11), honest(11)].concat());
     is(against(&[on(10)], &[&bill], ""), "inconclusive", json!({"unreceipted": "6"}));
 }
+
+#[test]
+fn a_later_download_with_fewer_projects_is_refused() {
+    let other = [(10, "gpt-5.4, input", "1000000", "2", "p2")];
+    let (both, one) = (openai(&[&honest(10)[..], &other].concat()), openai(&honest(10)));
+    against(&[on(10)], &[&both, &one], "").refuses("only some of its projects");
+    against(&[on(10)], &[&both, &one], "--project p1").gives(0, json!({"invoiced": "3"}));
+    against(&[on(10)], &[&one, &both], "").gives(3, json!({"invoiced": "5"}));
+}
+
+#[test]
+fn a_tier_is_left_out_only_on_the_days_of_the_file_that_omits_it() {
+    let bodies =
+        [claude(10, json!("priority")), claude(10, json!(null)), claude(11, json!("priority"))];
+    let console = "usage_date_utc,model,workspace,api_key,usage_type,token_type,cost_usd,cost_type\n\
+        2026-09-11,Claude Sonnet 5,Default,k,priority,input_no_cache,2.00,token\n\
+        2026-09-11,Claude Sonnet 5,Default,k,priority,output,1.00,token\n";
+    against(&bodies, &[&anthropic(10, cents("200", "100"), false), console], "--all-traffic")
+        .gives(0, json!({"receipted": "6", "left_out": {"omitted_tier": 1}}));
+}
+
+#[test]
+fn a_stripe_invoice_for_part_of_a_day_is_held_to_that_part() {
+    let period = json!({"start": 1_789_050_600, "end": 1_789_070_400});
+    let line = json!({"amount": 700, "description": "API usage", "period": period});
+    let invoice = json!({"id": "in_1", "object": "invoice", "number": "1", "status": "open",
+        "currency": "usd", "period_start": period["start"], "period_end": period["end"],
+        "lines": {"object": "list", "has_more": false, "data": [line]}, "total": 700});
+    let bodies = [on(10), at("10T15:00:00", "10T15:00:01")];
+    against(&bodies, &[&invoice.to_string()], "").gives(1, json!({"disputed": "3.5"}));
+}
+
+#[test]
+fn a_day_that_one_workspaces_usage_file_lacks_gets_no_quantities() {
+    let days = |last: u32, results: Value| {
+        let bucket = |day| {
+            anthropic(day, results.clone(), false).parse::<Value>().unwrap()["data"][0].take()
+        };
+        json!({"data": Vec::from_iter((10..=last).map(bucket)), "has_more": false}).to_string()
+    };
+    let within = |row: &Value, workspace| patched(row.clone(), &json!({"workspace_id": workspace}));
+    let rows = cents("200", "100");
+    let costs = ["a", "b"].map(|workspace| [0, 1].map(|at| within(&rows[at], workspace))).concat();
+    let used = json!({"model": "claude-sonnet-5", "service_tier": "standard",
+        "uncached_input_tokens": 1_000_000, "output_tokens": 100_000});
+    let usage = |last, workspace| days(last, json!([within(&used, workspace)]));
+    let bodies = [10, 10, 11, 11].map(|day| claude(day, json!(null)));
+    let files = [days(11, json!(costs)), usage(11, "a"), usage(10, "b")];
+    is(against(&bodies, &files.each_ref().map(|it| &**it), ""), "matches", json!({}));
+}

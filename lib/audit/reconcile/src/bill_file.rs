@@ -70,8 +70,8 @@ pub struct BillFile<'q> {
     pub(crate) scope_names: BTreeSet<String>,
     /// The workspaces, and the projects, whose calls it has: each as an id and a name.
     pub(crate) owners: [BTreeSet<[String; 2]>; 2],
-    /// The scopes that are in `owners`.
-    owned: HashSet<u64>,
+    /// The scopes that are in `owners`, with the starts of their first and last charges.
+    pub(crate) owned: HashMap<u64, [Time; 2]>,
     /// The times that later files have restated.
     pub(crate) replaced: Vec<Period>,
     cut: Option<(u64, Time, Time)>,
@@ -105,7 +105,12 @@ impl<'q> BillFile<'q> {
         if row.scope != Scope::default() && self.scopes.len() < OTHER_ROWS_REMEMBERED_MAX {
             let scope = hasher.hash_one(&row.scope);
             self.scopes.insert(scope);
-            if aside.is_none() && row.kind == Kind::Usage && self.owned.insert(scope) {
+            let known = self.owned.len();
+            if aside.is_none() && row.kind == Kind::Usage {
+                let [first, last] = self.owned.entry(scope).or_insert([row.start; 2]);
+                (*first, *last) = (row.start.min(*first), row.start.max(*last));
+            }
+            if self.owned.len() > known {
                 for (owners, names) in
                     self.owners.iter_mut().zip([&row.scope.workspace, &row.scope.project])
                 {

@@ -58,7 +58,9 @@ impl Invoice {
         let mut restated = Vec::new();
         for later in 1..files.len() {
             let (earlier, rest) = files.split_at_mut(later);
-            earlier.iter_mut().for_each(|earlier| restated.extend(supersede(earlier, &rest[0])));
+            for earlier in earlier {
+                restated.extend(supersede(earlier, &rest[0])?);
+            }
         }
         let items = || files.iter().flat_map(|file| &file.items).map(|item| item.key.aside);
         if items().any(|aside| aside == Some(Aside::OtherScope))

@@ -73,6 +73,8 @@ pub enum Error {
     UsageAlone { file: String, layout: &'static str },
     #[error("{file}:{line}: this charge is from {start} to {end}, and the period cuts through it")]
     CutLine { file: String, line: u64, start: prism_receipt::Time, end: prism_receipt::Time },
+    #[error("{later} covers the same time as {earlier}, and only some of its projects or keys")]
+    Narrower { earlier: String, later: String },
     #[error("no line of the bill has that workspace, project or key; it has {}", .0.join(", "))]
     NoSuchScope(Vec<String>),
     #[error("the files are the bills of several vendors, and {0} is about one")]

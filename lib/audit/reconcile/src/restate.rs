@@ -6,8 +6,8 @@ use prism_bill::Summary;
 use prism_receipt::{Money, Time};
 use serde::Serialize;
 
-use crate::BillFile;
 use crate::bill_file::Item;
+use crate::{BillFile, Error};
 
 /// A charge that a later file states otherwise.
 #[derive(Clone, Debug, Serialize)]
@@ -22,12 +22,21 @@ pub struct Restated {
 }
 
 /// Takes out of `earlier` what `later` states again, and lists what changed.
-pub(crate) fn supersede(earlier: &mut BillFile, later: &BillFile) -> Vec<Restated> {
+pub(crate) fn supersede(earlier: &mut BillFile, later: &BillFile) -> Result<Vec<Restated>, Error> {
     let (Some(old), Some(new)) = (&earlier.summary, &later.summary) else {
-        return Vec::new();
+        return Ok(Vec::new());
     };
     if !speak_of_the_same((earlier, old), (later, new)) {
-        return Vec::new();
+        return Ok(Vec::new());
+    }
+    // It may have been downloaded with a filter, or the others' charges may have been withdrawn.
+    let is_dropped = |(scope, ends): (&u64, &[Time; 2])| {
+        !later.owned.contains_key(scope) && ends.iter().any(|at| new.covers.holds(*at))
+    };
+    let by_time = new.number.is_none() && later.items.iter().all(|it| it.key.call.is_none());
+    let is_comparable = old.layout == new.layout && !later.owned.is_empty();
+    if by_time && is_comparable && earlier.owned.iter().any(is_dropped) {
+        return Err(Error::Narrower { earlier: earlier.name.clone(), later: later.name.clone() });
     }
     let providers: BTreeSet<_> =
         later.items.iter().map(|it| it.key.provider).chain(new.provider.map(Some)).collect();
@@ -64,7 +73,7 @@ pub(crate) fn supersede(earlier: &mut BillFile, later: &BillFile) -> Vec<Restate
             file: later.name.clone(),
             provider,
         };
-    changed.map(restated).collect()
+    Ok(changed.map(restated).collect())
 }
 
 /// Otherwise they are parts of one bill: other projects, other invoices, or the rest of an export.
