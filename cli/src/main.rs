@@ -9,6 +9,7 @@ mod output;
 mod period;
 mod progress;
 mod reading;
+mod remembered;
 mod selection;
 mod signer;
 mod state;

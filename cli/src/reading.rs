@@ -94,10 +94,11 @@ impl Trust {
             after: self.after.clone(),
             checkpoints: read_checkpoints(&self.checkpoint)?,
             held: read_held(&self.held, keys.as_ref())?,
+            remembered: Vec::new(),
         };
         pins.heads.extend(pins.checkpoints.iter().map(|checkpoint| checkpoint.head));
         for path in &self.heads {
-            pins.heads.extend(read_pins(path)?);
+            pins.heads.extend(read_pins(path)?.into_iter().map(|(_, head)| head));
         }
         let cores = || std::thread::available_parallelism().ok();
         Ok(Reading {
@@ -136,14 +137,15 @@ impl Trust {
 }
 
 /// Each line that isn't blank or a comment holds one hash, perhaps with words to label it.
-fn read_pins(path: &Path) -> Outcome<Vec<Hash>> {
+pub fn read_pins(path: &Path) -> Outcome<Vec<(String, Hash)>> {
     let mut pins = Vec::new();
     for (number, line) in (1..).zip(read_text(path, PIN_FILE_BYTES_MAX)?.lines()) {
         let line = line.split('#').next().unwrap_or_default().trim();
         let words = line.split([' ', '\t', ',', ';', '\u{a0}']);
+        let label = words.clone().find(|word| !word.is_empty()).unwrap_or_default();
         match words.filter_map(|word| Hash::from_typed(word).ok()).collect::<Vec<_>>()[..] {
             [] if line.is_empty() => {}
-            [pin] => pins.push(pin),
+            [pin] => pins.push((label.into(), pin)),
             _ => {
                 let cause =
                     format!("{}:{number}: expected one whole hash on the line", path.display());

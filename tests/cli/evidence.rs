@@ -178,3 +178,23 @@ fn an_adjustment_is_signed_into_its_orgs_chain() {
     sandbox.write("note", sandbox.run("checkpoint").stdout);
     sandbox.json("verify --checkpoint note").gives(0, json!({"adjustments": 2}));
 }
+
+#[test]
+fn the_next_audit_fails_if_history_was_cut_or_rewritten_or_has_gone() {
+    let (sandbox, lines) = issuer();
+    sandbox.write("other.jsonl", forked(3, 12).concat());
+    sandbox.write("another.jsonl", calls(2, json!({"chain": "another"})).concat());
+    let audit =
+        |files: &str| sandbox.run(&format!("verify {files} --keys keys.pub --remember pins"));
+    sandbox.run("verify start.jsonl --remember pins").says(3, "Inconclusive");
+    assert!(!sandbox.path("pins").exists());
+    audit("start.jsonl").says(0, "Verified");
+    audit("chain.jsonl another.jsonl").says(0, "Verified");
+    let recorded = sandbox.read("pins");
+    assert!(recorded.contains(&head(&lines)));
+    audit("start.jsonl another.jsonl").says(1, "cut or rewritten");
+    audit("other.jsonl another.jsonl").says(1, "cut or rewritten");
+    audit("chain.jsonl").says(1, "another was in an earlier audit, and has gone");
+    assert_eq!(sandbox.read("pins"), recorded);
+    sandbox.run("verify chain.jsonl --remember keys.pub").refuses("not written by --remember");
+}

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{Output, Proved};
 use crate::reading::{FILES_HELP, Reading, Trust};
+use crate::remembered;
 
 /// Room for about a hundred thousand receipts and their paths.
 const PROOF_BYTES_MAX: u64 = 256 << 20;
@@ -24,6 +25,9 @@ pub struct Args {
     /// Check lone receipts, as JSON or as the base64 of an x-prism-receipt header
     #[arg(long)]
     receipt: bool,
+    /// Hold the chains to the heads in this file, and then record their present heads in it
+    #[arg(long, value_name = "FILE", conflicts_with = "receipt")]
+    remember: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -44,9 +48,15 @@ impl Args {
         if self.receipt && self.files.is_empty() {
             self.files.push("-".into());
         }
-        let reading = self.trust.open(&self.files, self.output.json)?;
+        let mut reading = self.trust.open(&self.files, self.output.json)?;
+        if let Some(path) = self.remember.as_deref().filter(|path| path.exists()) {
+            reading.pins.remembered = remembered::read(path)?;
+        }
         let (mut inputs, bar) = reading.inputs();
         let start = peek(&mut inputs)?;
+        if self.remember.is_some() && (is_excerpt(&start) || is_lone(&start)) {
+            return Err(Failure::new("--remember is for chains, and this input is not one"));
+        }
         if is_excerpt(&start) {
             return self.excerpt(&reading, inputs);
         }
@@ -55,6 +65,9 @@ impl Args {
         }
         let (proof, ()) = verify(inputs, reading.options(), || ())?.into_parts();
         drop(bar);
+        if let Some(path) = self.remember.as_deref().filter(|_| proof.status == Status::Verified) {
+            remembered::write(path, &proof.chains)?;
+        }
         self.print(&proof, json!({}), || terminal::verify(&proof, &reading.rerun))
     }
 
@@ -76,7 +89,7 @@ impl Args {
     }
 
     fn excerpt(&self, reading: &Reading, inputs: Vec<Input>) -> Outcome {
-        let Pins { heads, contains, after, checkpoints, held } = &reading.pins;
+        let Pins { heads, contains, after, checkpoints, held, .. } = &reading.pins;
         if heads.len() > checkpoints.len() || contains.len() + after.len() + held.len() > 0 {
             return Err(Failure::new("the only pin that applies to a proof is --checkpoint"));
         }

@@ -23,6 +23,9 @@ pub struct Pins {
     /// Receipts that a client kept, each of which must be in a chain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held: Vec<Held>,
+    /// Each chain that an earlier audit saw, and its head then.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<(String, Hash)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -49,6 +52,7 @@ impl Pins {
     fn all(&self) -> impl Iterator<Item = &Hash> {
         let named = self.checkpoints.iter().map(|it| &it.head);
         let named = named.chain(self.held.iter().map(|it| &it.hash));
+        let named = named.chain(self.remembered.iter().map(|(_, head)| head));
         self.heads.iter().chain(&self.contains).chain(&self.after).chain(named)
     }
 }
@@ -135,6 +139,13 @@ impl Watch {
         faults.for_each(|fault| findings.overall(fault));
         for Held { id, .. } in self.pins.held.iter().filter(|it| self.seen[&it.hash].is_none()) {
             let why = format!("the held receipt {id} is in none of these chains");
+            findings.overall(Code::PinMissing.because(why));
+        }
+        for (name, _) in self.pins.remembered.iter().filter(|it| self.seen[&it.1].is_none()) {
+            let why = match chains.iter().any(|chain| chain.name == *name) {
+                true => format!("{name} lacks its remembered head: history was cut or rewritten"),
+                false => format!("{name} was in an earlier audit, and has gone"),
+            };
             findings.overall(Code::PinMissing.because(why));
         }
         for pin in &self.pins.heads {
