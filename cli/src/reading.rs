@@ -174,6 +174,9 @@ fn read_held(paths: &[PathBuf], keys: Option<&Keyring>) -> Outcome<Vec<Held>> {
     let mut held = Vec::new();
     for path in paths {
         let text = [(path.display().to_string(), read_text(path, LONE_BYTES_MAX)?)];
+        if text[0].1.trim().is_empty() {
+            return Err(Failure::new(format!("{}: it holds no receipt", path.display())));
+        }
         let options = Options { keys, ..Options::default() };
         let (proof, more) = verify_lone(&text, options, Vec::<Held>::new()).into_parts();
         require_sound(&proof)?;

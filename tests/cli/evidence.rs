@@ -59,11 +59,11 @@ fn a_false_or_damaged_checkpoint_fails_with_its_cause() {
     for (text, exit, cause) in [
         (signed(size, Hash([0; 32]), 1), 1, "a root that is not that of its receipts"),
         (signed(size - 1, root, 1), 1, "a head that is not at its size"),
-        (signed(size, root, 2), 1, "none of the keys supplied"),
-        (note.replace("\n11\n", "\n10\n"), 1, "altered since it was signed"),
-        (note.replace("\n11\n", "\n011\n"), 2, "second line"),
-        (note[..note.find('—').unwrap()].into(), 2, "not a signed note"),
-        (note[..note.len() - 3].into(), 2, "damaged signature line"),
+        (signed(size, root, 2), 1, "was not signed with any of the keys supplied"),
+        (note.replace("\n11\n", "\n10\n"), 1, "was not left as it was signed"),
+        (note.replace("\n11\n", "\n011\n"), 2, "it is not a checkpoint, whose second line"),
+        (note[..note.find('—').unwrap()].into(), 2, "it is not a signed note"),
+        (note[..note.len() - 3].into(), 2, "it is not whole: it has a damaged signature line"),
     ] {
         sandbox.write("bad", text);
         sandbox.run("verify chain.jsonl --keys keys.pub --checkpoint bad").says(exit, cause);
@@ -108,6 +108,8 @@ fn a_proof_is_checked_with_the_key_alone() {
         ("/chains/0/receipts/0/path/1", zeros.clone(), "does not lead to the root"),
         ("/chains/0/receipts/0/path/1", json!("AAAA"), "32 bytes"),
         ("/chains/0/earlier/0/path/0", zeros, "does not show"),
+        ("/chains/0/head_path", json!([]), "not the last under its root"),
+        ("/chains/0/earlier/0/head_path", json!([]), "not the last under its root"),
         ("/chains", json!([]), "no receipt"),
         ("/prism_proof", json!(2), "version 2"),
     ] {
@@ -126,7 +128,7 @@ fn a_proof_is_made_only_of_what_is_true() {
     sandbox.run("verify grown.json --keys keys.pub --checkpoint new").says(1, "not tied");
     prove(format!("--checkpoint old --id {}", id(5))).refuses("later than the checkpoint");
     prove(format!("--key secret --id {}", id(11))).says(1, "no receipt has the id");
-    prove("--checkpoint old --since new".into()).refuses("did not grow");
+    prove("--checkpoint old --since new".into()).refuses("is the later one");
     prove("--key secret --since old --out onward.json".into()).says(0, "");
     sandbox.run("verify onward.json --keys keys.pub").says(0, "grew from its first 5");
     sandbox.write("chain.jsonl", forked(3, 11).concat());
@@ -145,6 +147,10 @@ fn a_kept_receipt_that_the_chain_lacks_is_named() {
     verify(header(&lines[2]) + &header(&forked(3, 11)[7]))
         .says(1, &format!("held receipt {}", id(7)));
     verify(header(&lines[2].replace("3.5", "9.5"))).says(1, "kept:1");
+    sandbox.write("end.jsonl", lines[5..].concat());
+    sandbox.write("kept", &lines[4]);
+    let segment = format!("verify end.jsonl --held kept --after {}", head(&lines[..5]));
+    sandbox.run(&segment).says(1, "is in none of these chains");
 }
 
 #[test]
@@ -175,6 +181,8 @@ fn an_adjustment_is_signed_into_its_orgs_chain() {
     sandbox.json("usage").gives(0, json!({"totals": {"money": {"USD": {"adjusted": "1200"}}}}));
     sandbox.run("adjust --org acme --credit=-1 --reason outage").refuses("more than zero");
     sandbox.run("adjust --org acme --credit €1 --currency USD --reason x").refuses("EUR");
+    sandbox.run("adjust --org acme --credit '5 USD' --currency JPY --reason x").refuses("not JPY");
+    sandbox.run("adjust --org acme --credit 5 --reason ' '").refuses("it is empty");
     sandbox.write("note", sandbox.run("checkpoint").stdout);
     sandbox.json("verify --checkpoint note").gives(0, json!({"adjustments": 2}));
 }
@@ -197,4 +205,27 @@ fn the_next_audit_fails_if_history_was_cut_or_rewritten_or_has_gone() {
     audit("chain.jsonl").says(1, "another was in an earlier audit, and has gone");
     assert_eq!(sandbox.read("pins"), recorded);
     sandbox.run("verify chain.jsonl --remember keys.pub").refuses("not written by --remember");
+}
+
+#[test]
+fn every_part_of_a_proof_must_be_tied_to_the_checkpoint_supplied() {
+    let (sandbox, _) = issuer();
+    sandbox.write("other.jsonl", forked(3, 11).concat());
+    let prove = |words: &str| sandbox.run(&format!("prove {words} --id {}", id(9))).value();
+    let (mut mixed, ours) = (prove("other.jsonl --key secret"), prove("chain.jsonl --key secret"));
+    mixed["chains"].as_array_mut().unwrap().push(ours["chains"][0].clone());
+    sandbox.write("mixed.json", mixed.to_string());
+    sandbox.run("verify mixed.json --keys keys.pub --checkpoint new").says(1, "not tied");
+
+    sandbox.write("another.jsonl", calls(2, json!({"chain": "another"})).concat());
+    sandbox.run("checkpoint chain.jsonl another.jsonl --key secret --out both").says(0, "");
+    let proof = prove("chain.jsonl another.jsonl --checkpoint both --checkpoint old");
+    sandbox.write("proof.json", proof.to_string());
+    sandbox
+        .run("verify proof.json --keys keys.pub --checkpoint both --checkpoint old")
+        .says(0, "holds");
+    sandbox.write_secret("stranger", 2);
+    sandbox
+        .run("prove chain.jsonl --keys keys.pub --key stranger --since old")
+        .refuses("not among --keys");
 }

@@ -12,7 +12,7 @@ use crate::state;
 #[command(group(clap::ArgGroup::new("change").required(true)))]
 pub struct Args {
     /// Whose chain it goes in
-    #[arg(long)]
+    #[arg(long, value_parser = words)]
     org: String,
     /// Start a chain for the org, if it has none
     #[arg(long)]
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "CODE")]
     currency: Option<Currency>,
     /// Why. The customer reads it, and it can never be erased
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", value_parser = words)]
     reason: String,
     /// The hash of the receipt that it corrects
     #[arg(long, value_name = "HASH", value_parser = pin)]
@@ -38,18 +38,23 @@ pub struct Args {
 
 fn amount(text: &str) -> Result<(Money, Option<Currency>), String> {
     let amount = Amount::parse(text, None).map_err(|why| why.to_string())?;
+    // Many currencies are written with a dollar sign.
+    let is_dollars = text.contains('$') && !text.contains(char::is_alphabetic);
     match amount.value > Money::ZERO {
-        true => Ok((amount.value, amount.currency)),
+        true => Ok((amount.value, amount.currency.filter(|_| !is_dollars))),
         false => Err("it must be more than zero".into()),
     }
+}
+
+fn words(text: &str) -> Result<String, &'static str> {
+    Some(text.trim()).filter(|it| !it.is_empty()).map(String::from).ok_or("it is empty")
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
         let (amount, written) = self.credit.or(self.debit).unwrap_or_default();
         let currency = self.currency.or(written).unwrap_or(Currency::USD);
-        // Many currencies are written with a dollar sign.
-        if let Some(other) = written.filter(|it| ![currency, Currency::USD].contains(it)) {
+        if let Some(other) = written.filter(|it| *it != currency) {
             return Err(Failure::new(format!("the amount is in {other}, not {currency}")));
         }
         let ledger = Ledger::open(&state::home()?)?;

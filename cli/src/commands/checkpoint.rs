@@ -29,6 +29,7 @@ impl Args {
         reading.trust_also(key.public());
         let (proof, trees) = reading.fold(|| Trees::new(&wanted))?.into_parts();
         require_sound(&proof)?;
+        let trees = trees.finish();
         let chosen = proof.chains.iter().filter(|it| self.org.iter().all(|org| *org == it.org));
         let notes = chosen.map(|chain| trees.sign(chain, &key).map(|note| note.to_string()));
         let notes: String = notes.collect::<Result<_, _>>().map_err(Failure::new)?;

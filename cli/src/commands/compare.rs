@@ -37,6 +37,9 @@ impl Args {
             true => Err(Failure::new("each copy is read twice, so it can't be a pipe")),
             false => self.trust.open(&[path.into()], self.output.json),
         };
+        if self.out == Path::new("-") {
+            return Err(Failure::new("the report has standard output, so --out must name a file"));
+        }
         let (a, b) = (open(&self.a)?, open(&self.b)?);
         let places = read(&a, Sketch::default)?.1.places(read(&b, Sketch::default)?.1);
         let copies = [read(&a, || Picked::new(&places))?, read(&b, || Picked::new(&places))?];

@@ -40,13 +40,22 @@ impl Args {
         let mut reading = self.trust.open(&self.files, false)?;
         let (given, earlier) = (reading.pins.checkpoints.clone(), read_checkpoints(&self.since)?);
         let key = given.is_empty().then(|| self.signer.key()).transpose()?;
-        key.iter().for_each(|key| reading.trust_also(key.public()));
+        if let Some(key) = key.as_ref().map(|key| key.public()) {
+            if reading.options().keys.is_some_and(|keys| !keys.keys().contains(key)) {
+                return Err(Failure::new(
+                    "the key that would sign the checkpoint is not among --keys",
+                )
+                .hint("pass the issuer's --checkpoint, or its private --key"));
+            }
+            reading.trust_also(key);
+        }
         // The chain may have grown since any of them.
         reading.pins.heads.retain(|head| given.iter().all(|it| it.head != *head));
         reading.pins.checkpoints.extend(earlier.clone());
         let wanted = Wanted { ids: self.wanted()?, checkpoints: reading.pins.checkpoints.clone() };
         let (proof, trees) = reading.fold(|| Trees::new(&wanted))?.into_parts();
         require_sound(&proof)?;
+        let trees = trees.finish();
         if let Some(id) = trees.absent().first() {
             return Err(Failure::new(format!("no receipt has the id {id}")).failed());
         }
@@ -62,6 +71,8 @@ impl Args {
                 (None, Some(key)) => trees.sign(chain, key).map_err(Failure::new)?,
                 (None, None) => return Err(Failure::new(format!("no --checkpoint is of {name}"))),
             };
+            let older = given.iter().filter(|it| it.size < checkpoint.size);
+            let earlier: Vec<_> = earlier.iter().chain(older).cloned().collect();
             chains.push(trees.prove(checkpoint, &earlier).map_err(Failure::new)?);
         }
         let text = serde_json::to_string(&Excerpt { prism_proof: EXCERPT_VERSION, chains });

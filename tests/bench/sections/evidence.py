@@ -20,7 +20,15 @@ def rows(bench: Bench) -> Iterator[Row]:
         spread = islice(lines, 0, None, max(1, chain.receipts // PROOFS))
         chosen = [json.loads(line)["body"]["id"] for line in spread]
     ids.write_text("\n".join(chosen))
-    signing: list[str | Path] = [chain.file, "--keys", chain.keys, "--key", key]
+    signing: list[str | Path] = [
+        chain.file,
+        "--keys",
+        chain.keys,
+        "--keys",
+        f"{key}.pub",
+        "--key",
+        key,
+    ]
     verify, checkpoint, prove = measure(
         bench.verify(chain),
         Command([bench.prism, "checkpoint", *signing], lambda out: f"\n{chain.receipts}\n" in out),

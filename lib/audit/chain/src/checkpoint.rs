@@ -33,11 +33,11 @@ impl Checkpoint {
         let chain = lines.next().unwrap_or_default().into();
         let size = lines.next().filter(|it| !it.starts_with(['0', '+']));
         let size = size.and_then(|it| it.parse().ok()).filter(|size| *size <= NUMBER_MAX);
-        let size = size.ok_or(Invalid("a note whose second line is not a chain's size"))?;
+        let size = size.ok_or(Invalid("a checkpoint, whose second line is a chain's size"))?;
         let root = lines.next().and_then(from_base64);
-        let root = root.ok_or(Invalid("a note whose third line is not a root in base64"))?;
+        let root = root.ok_or(Invalid("a checkpoint, whose third line is a root in base64"))?;
         let head = lines.next().and_then(|line| line.strip_prefix("head ")?.parse().ok());
-        let head = head.ok_or(Invalid("a note whose fourth line is not `head sha256:…`"))?;
+        let head = head.ok_or(Invalid("a checkpoint, whose fourth line is `head sha256:…`"))?;
         Ok(Checkpoint { chain, size, root, head, note })
     }
 
@@ -63,7 +63,7 @@ impl std::str::FromStr for Checkpoint {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let only: Result<[_; 1], _> = Self::parse_all(text)?.try_into();
-        only.map(|[only]| only).map_err(|_| Invalid("several checkpoints, not one"))
+        only.map(|[only]| only).map_err(|_| Invalid("just one checkpoint"))
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Excerpt {
 #[serde(deny_unknown_fields)]
 pub struct Part {
     pub checkpoint: Checkpoint,
+    /// It shows that the checkpoint's root and head are of one history.
+    pub head_path: Path,
     pub receipts: Vec<Included>,
     pub earlier: Vec<Earlier>,
 }
@@ -39,6 +41,7 @@ pub struct Included {
 #[serde(deny_unknown_fields)]
 pub struct Earlier {
     pub checkpoint: Checkpoint,
+    pub head_path: Path,
     pub path: Path,
 }
 
@@ -57,7 +60,7 @@ impl TryFrom<Vec<String>> for Path {
 
     fn try_from(texts: Vec<String>) -> Result<Self, Invalid> {
         let hashes: Option<_> = texts.iter().map(|text| from_base64(text)).collect();
-        hashes.map(Path).ok_or(Invalid("a path has something other than 32 bytes in base64"))
+        hashes.map(Path).ok_or(Invalid("a path of hashes, each 32 bytes in base64"))
     }
 }
 
@@ -84,12 +87,17 @@ impl Excerpt {
         }
     }
 
-    /// Each checkpoint among the pins must be one of the proof's own.
+    /// With checkpoints among the pins, each part must have those of its chain, and at least one.
     pub fn verify<F: Fold>(&self, name: &str, options: Options, mut fold: F) -> Verified<F> {
         let (mut findings, mut counts) = (Findings::new(options.findings_max), Counts::default());
         let mut seen = foldhash::HashSet::default();
         for part in &self.chains {
             part.faults(options.keys).for_each(|fault| findings.overall(fault));
+            if !part.is_tied_to(&options.pins.checkpoints) {
+                let chain = &part.checkpoint.chain;
+                let why = format!("the proof of {chain} is not tied to the checkpoints supplied");
+                findings.overall(Code::PinMissing.because(why));
+            }
             let lines = part.receipts.iter().map(|it| it.receipt.get().as_bytes());
             for (checked, included) in check(lines, options.keys).into_iter().zip(&part.receipts) {
                 let outside = checked.receipt.as_ref().filter(|it| {
@@ -109,15 +117,6 @@ impl Excerpt {
                 fault.into_iter().for_each(|fault| findings.overall(fault));
             }
         }
-        for pin in &options.pins.checkpoints {
-            let stated = |it: &Checkpoint| (it.chain.clone(), it.tree(), it.head);
-            if !self.chains.iter().flat_map(Part::checkpoints).any(|it| stated(it) == stated(pin)) {
-                findings.overall(Code::PinMissing.because(format!(
-                    "the proof is not tied to the checkpoint of {} at size {}",
-                    pin.chain, pin.size
-                )));
-            }
-        }
         if self.chains.iter().all(|part| part.receipts.is_empty() && part.earlier.is_empty()) {
             findings
                 .overall(Code::Empty.because("the proof has no receipt and no earlier checkpoint"));
@@ -133,9 +132,17 @@ impl Part {
         self.earlier.iter().map(|it| &it.checkpoint).chain([&self.checkpoint])
     }
 
+    fn is_tied_to(&self, pins: &[Checkpoint]) -> bool {
+        let mut own = pins.iter().filter(|pin| pin.chain == self.checkpoint.chain).peekable();
+        let has = |pin: &Checkpoint| {
+            self.checkpoints().any(|it| (it.tree(), it.head) == (pin.tree(), pin.head))
+        };
+        pins.is_empty() || (own.peek().is_some() && own.all(has))
+    }
+
     fn faults(&self, keys: Option<&Keyring>) -> impl Iterator<Item = Fault> {
         let later = &self.checkpoint;
-        let forks = self.earlier.iter().filter(|Earlier { checkpoint, path }| {
+        let forks = self.earlier.iter().filter(|Earlier { checkpoint, path, .. }| {
             checkpoint.chain != later.chain
                 || !merkle::extends(later.tree(), checkpoint.tree(), &path.0)
         });
@@ -145,6 +152,14 @@ impl Part {
                 later.chain, later.size, checkpoint.chain, checkpoint.size
             ))
         });
-        self.checkpoints().filter_map(move |it| it.signature_fault(keys)).chain(forks)
+        let heads = self.earlier.iter().map(|it| (&it.checkpoint, &it.head_path));
+        let astray = heads.chain([(later, &self.head_path)]).filter(|(it, path)| {
+            !merkle::includes(it.tree(), it.size - 1, merkle::leaf(&it.head.0), &path.0)
+        });
+        let astray = astray.map(|(Checkpoint { chain, size, .. }, _)| {
+            let why = format!("the head of {chain} at size {size} is not the last under its root");
+            Code::HeadMismatch.because(why)
+        });
+        self.checkpoints().filter_map(move |it| it.signature_fault(keys)).chain(forks).chain(astray)
     }
 }

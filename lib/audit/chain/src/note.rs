@@ -38,26 +38,26 @@ impl Note {
             let decoded = signed.split_once(' ').and_then(|(name, base64)| {
                 Some((name.to_owned(), BASE64_STANDARD.decode(base64).ok()?))
             });
-            let note = notes.last_mut().ok_or(Invalid("a signature with no text before it"))?;
-            note.signatures.push(decoded.ok_or(Invalid("a note with a damaged signature line"))?);
+            let note = notes.last_mut().ok_or(Invalid("a note with text before its signature"))?;
+            note.signatures.push(decoded.ok_or(Invalid("whole: it has a damaged signature line"))?);
             if note.signatures.len() > SIGNATURES_MAX {
-                return Err(Invalid("a note with more than 100 signatures"));
+                return Err(Invalid("a note with at most 100 signatures"));
             }
         }
         match text.is_empty() && !notes.is_empty() {
             true => Ok(notes),
-            false => Err(Invalid("not a signed note, which ends in a line that starts with —")),
+            false => Err(Invalid("a signed note, which ends in a line that starts with —")),
         }
     }
 
     /// Signatures of other keys, such as witnesses', are passed over.
     pub fn check(&self, keys: &[PublicKey]) -> Result<(), Invalid> {
-        let mut answer = Err(Invalid("signed with none of the keys supplied"));
+        let mut answer = Err(Invalid("signed with any of the keys supplied"));
         for (name, signature) in &self.signatures {
             for key in keys {
                 let Some(rest) = signature.strip_prefix(&key_id(name, key)) else { continue };
                 if !rest.as_array().is_some_and(|it| key.verifies(self.text.as_bytes(), it)) {
-                    return Err(Invalid("altered since it was signed"));
+                    return Err(Invalid("left as it was signed"));
                 }
                 answer = Ok(());
             }

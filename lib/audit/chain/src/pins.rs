@@ -137,7 +137,9 @@ impl Watch {
         let checkpoints = &self.pins.checkpoints;
         let faults = checkpoints.iter().filter_map(|it| self.checkpoint_fault(it, chains));
         faults.for_each(|fault| findings.overall(fault));
-        for Held { id, .. } in self.pins.held.iter().filter(|it| self.seen[&it.hash].is_none()) {
+        let is_here = |(chain, seq): (usize, u64)| seq >= chains[chain].first().seq;
+        let absent = self.pins.held.iter().filter(|it| !self.seen[&it.hash].is_some_and(is_here));
+        for Held { id, .. } in absent {
             let why = format!("the held receipt {id} is in none of these chains");
             findings.overall(Code::PinMissing.because(why));
         }
