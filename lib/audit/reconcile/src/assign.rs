@@ -13,7 +13,7 @@ use crate::timing::Crossing;
 use crate::{Basis, Counted, Error, LeftOut, Question};
 
 /// No call is taken to be billed more than 31 days after it started.
-const CALL_MS_MAX: i64 = 31 * 86_400_000;
+const CALL_MS_MAX: i64 = 31 * Time::DAY_MS;
 
 /// Calls of one shape that fall in the same cells.
 struct Lot {

@@ -4,8 +4,6 @@ use chrono::{NaiveDate, NaiveTime, TimeDelta, TimeZone};
 use chrono_tz::Tz;
 use prism_receipt::Time;
 
-const DAY_MS: i64 = 86_400_000;
-
 pub(crate) struct Days {
     zone: Tz,
     /// A span longer than this keeps its own ends.
@@ -17,7 +15,7 @@ pub(crate) struct Days {
 impl Days {
     /// With `exact`, no span is taken for the whole days that hold it.
     pub fn new(zone: Tz, exact: bool) -> Self {
-        Days { zone, short_ms: if exact { 0 } else { DAY_MS }, last: (Time::MIN, Time::MIN) }
+        Days { zone, short_ms: if exact { 0 } else { Time::DAY_MS }, last: (Time::MIN, Time::MIN) }
     }
 
     /// The start and the end of the day that holds `at`.

@@ -18,6 +18,7 @@ const SUMS_MAX: usize = 1 << 12;
 pub(crate) type Ranges = Vec<(Money, Money)>;
 
 /// A call's part in one cell, which the bill may have in another. No cell is outside the period.
+#[derive(Clone, Copy)]
 pub(crate) struct Crossing {
     pub at: Time,
     /// The same for each part of one call.
@@ -27,6 +28,9 @@ pub(crate) struct Crossing {
     pub amount: Money,
     pub quantity: u128,
 }
+
+/// The crossings of each border of one series, in order of time.
+type Path = Vec<Vec<Crossing>>;
 
 /// What must enter a cell, less what leaves it, for it to agree.
 #[derive(Default)]
@@ -47,58 +51,19 @@ struct Border {
     all: (Money, u128),
 }
 
-/// Fills in each cell's `timing`. `need` is told the amount and quantity of all that may cross each of the cell's borders.
+/// Fills in each cell's `timing`. `need` is told the amount and quantity of all that may cross
+/// each of the cell's borders.
 pub(crate) fn explain(
     grid: &mut Grid,
     mut crossings: Vec<Crossing>,
     need: impl Fn(&Grid, usize, [(Money, u128); 2]) -> Need,
 ) {
-    crossings.sort_by_key(|it| (it.from, it.to, it.at));
-    let mut groups: Vec<_> = crossings.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)).collect();
-    groups.sort_by_key(|group| group[0].at);
-    let (mut paths, mut ends, mut entered) =
-        (Vec::<Vec<_>>::new(), BTreeMap::new(), BTreeSet::new());
-    let mut left = BTreeSet::new();
-    for group in groups {
-        let Crossing { from, to, .. } = group[0];
-        // Long calls, and lines of several lengths, can make a second way in or out.
-        let is_second = from.is_some_and(|it| left.contains(&it))
-            || to.is_some_and(|it| entered.contains(&it) || left.contains(&it));
-        if is_second {
-            Border::new(group).leave_in_doubt(grid);
-            continue;
-        }
-        let path = from.and_then(|cell| ends.remove(&cell)).unwrap_or(paths.len());
-        paths.resize_with(paths.len().max(path + 1), Vec::new);
-        paths[path].push(group);
-        left.extend(from);
-        entered.extend(to);
-        ends.extend(to.map(|cell| (cell, path)));
+    let mut paths = paths(grid, &mut crossings);
+    let stayed = stayed(&paths, |cell| need(grid, cell, <_>::default()).amount);
+    for it in paths.iter_mut().flatten().flatten().filter(|it| stayed.contains(&it.call)) {
+        (it.amount, it.quantity) = (Money::ZERO, 0);
     }
-    // A call moves whole. If a line with no other crossings agrees without it, it stayed.
-    let mut stayed = BTreeSet::new();
-    for path in &paths {
-        let [group] = path[..] else { continue };
-        let (Some(cell), None) = (group[0].from.xor(group[0].to), group[0].from.and(group[0].to))
-        else {
-            continue;
-        };
-        let ranges = need(grid, cell, <_>::default()).amount;
-        let reach = ranges.iter().map(|(least, most)| least.abs().max(most.abs())).max();
-        if holds(&ranges, Money::ZERO) {
-            let seen = group.iter().filter(|it| Some(it.amount) > reach);
-            stayed.extend(seen.map(|it| it.call));
-        }
-    }
-    for path in paths {
-        let free = |group: &[Crossing]| {
-            let free = |it: &Crossing| match stayed.contains(&it.call) {
-                true => Crossing { amount: Money::ZERO, quantity: 0, ..*it },
-                false => Crossing { ..*it },
-            };
-            group.iter().map(free).collect::<Vec<_>>()
-        };
-        let groups: Vec<_> = path.into_iter().map(free).collect();
+    for groups in paths {
         let borders: Vec<_> = groups.iter().map(|group| Border::new(group)).collect();
         let all = |at: usize| borders.get(at).map_or(<_>::default(), |border| border.all);
         let cells = [borders[0].from].into_iter().chain(borders.iter().map(|border| border.to));
@@ -118,6 +83,49 @@ pub(crate) fn explain(
         }
         borders.iter().zip(moves).for_each(|(border, moved)| border.apply(grid, moved));
     }
+}
+
+/// Puts borders end to end. Those that fit no path are left in doubt.
+fn paths(grid: &mut Grid, crossings: &mut [Crossing]) -> Vec<Path> {
+    crossings.sort_by_key(|it| (it.from, it.to, it.at));
+    let mut groups: Vec<_> = crossings.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)).collect();
+    groups.sort_by_key(|group| group[0].at);
+    let (mut paths, mut ends, mut entered) =
+        (Vec::<Vec<_>>::new(), BTreeMap::new(), BTreeSet::new());
+    let mut left = BTreeSet::new();
+    for group in groups {
+        let Crossing { from, to, .. } = group[0];
+        // Long calls, and lines of several lengths, can make a second way in or out.
+        let is_second = from.is_some_and(|it| left.contains(&it))
+            || to.is_some_and(|it| entered.contains(&it) || left.contains(&it));
+        if is_second {
+            Border::new(group).leave_in_doubt(grid);
+            continue;
+        }
+        let path = from.and_then(|cell| ends.remove(&cell)).unwrap_or(paths.len());
+        paths.resize_with(paths.len().max(path + 1), Vec::new);
+        paths[path].push(group.to_vec());
+        left.extend(from);
+        entered.extend(to);
+        ends.extend(to.map(|cell| (cell, path)));
+    }
+    paths
+}
+
+/// A call moves whole. If a line with no other crossings agrees without it, it stayed.
+fn stayed(paths: &[Path], need: impl Fn(usize) -> Ranges) -> BTreeSet<usize> {
+    let mut stayed = BTreeSet::new();
+    for path in paths {
+        let [group] = &path[..] else { continue };
+        let Some(cell) = group[0].from.xor(group[0].to) else { continue };
+        let ranges = need(cell);
+        let reach = ranges.iter().map(|(least, most)| least.abs().max(most.abs())).max();
+        if holds(&ranges, Money::ZERO) {
+            let seen = group.iter().filter(|it| Some(it.amount) > reach);
+            stayed.extend(seen.map(|it| it.call));
+        }
+    }
+    stayed
 }
 
 /// Other moves, if the bill's quantities gainsay those that its amounts suggest.
