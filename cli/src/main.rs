@@ -1,5 +1,7 @@
 //! The `prism` binary: arguments, files and the terminal. The work is done by the libraries.
 
+#[cfg(feature = "agent")]
+mod agent;
 mod bundle;
 mod cards;
 mod commands;

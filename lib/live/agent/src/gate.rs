@@ -91,11 +91,16 @@ impl Gate {
             Verdict::Ask => {}
         }
         let change = preview()?;
-        let request = Approval { id, action, arguments, decision: &decision, change: change.as_ref() };
+        let request =
+            Approval { id, action, arguments, decision: &decision, change: change.as_ref() };
         match self.operator.approve(&request).await {
             None => return Err(format!("Not run: {reason}, and there is no one to ask.")),
-            Some(Answer::No(words)) => return Err(format!("The user said no. {words}").trim_end().into()),
-            Some(Answer::Always) => Arc::make_mut(&mut lock(&self.permissions)).allow.extend(decision.suggested),
+            Some(Answer::No(words)) => {
+                return Err(format!("The user said no. {words}").trim_end().into());
+            }
+            Some(Answer::Always) => {
+                Arc::make_mut(&mut lock(&self.permissions)).allow.extend(decision.suggested)
+            }
             Some(Answer::Yes) => {}
         }
         drop(turn);

@@ -26,14 +26,29 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block {
-    Text { text: String },
-    Image { source: Image },
+    Text {
+        text: String,
+    },
+    Image {
+        source: Image,
+    },
     /// The host's structured data. The [`FieldPolicy`](crate::FieldPolicy) decides what passes.
-    Data { value: Value },
-    Thinking { thinking: String, signature: String },
-    RedactedThinking { data: String },
+    Data {
+        value: Value,
+    },
+    Thinking {
+        thinking: String,
+        signature: String,
+    },
+    RedactedThinking {
+        data: String,
+    },
     ToolUse(ToolCall),
-    ToolResult { tool_use_id: String, content: Vec<Block>, is_error: bool },
+    ToolResult {
+        tool_use_id: String,
+        content: Vec<Block>,
+        is_error: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,7 +96,9 @@ impl Block {
             Block::Text { text } | Block::Thinking { thinking: text, .. } => of(text),
             Block::RedactedThinking { .. } => 0,
             Block::Image { .. } => IMAGE_TOKENS,
-            Block::Data { value } | Block::ToolUse(ToolCall { input: value, .. }) => of(&value.to_string()),
+            Block::Data { value } | Block::ToolUse(ToolCall { input: value, .. }) => {
+                of(&value.to_string())
+            }
             Block::ToolResult { content, .. } => content.iter().map(Block::tokens).sum(),
         }
     }

@@ -52,7 +52,8 @@ impl Spec {
 
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
     // Not every provider follows references.
-    let settings = SchemaSettings::draft2020_12().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
+    let settings = SchemaSettings::draft2020_12()
+        .with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.to_value()
@@ -106,7 +107,12 @@ impl From<String> for Output {
 }
 
 /// A tool from a function. Its schema is that of the function's first argument.
-pub fn tool<T, F, Run, O>(name: &str, class: Class, description: &str, run: F) -> impl Tool + use<T, F, Run, O>
+pub fn tool<T, F, Run, O>(
+    name: &str,
+    class: Class,
+    description: &str,
+    run: F,
+) -> impl Tool + use<T, F, Run, O>
 where
     T: JsonSchema + DeserializeOwned,
     F: Fn(T, Context) -> Run + Send + Sync,

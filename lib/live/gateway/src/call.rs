@@ -8,7 +8,7 @@ use prism_ledger::{Appended, now};
 use prism_meter::Metered;
 use prism_provider::{Asked, MODEL_BYTES_MAX, Protocol};
 use prism_receipt::{Attempt, Call, Charge, Delivery, Draft, Kind, Named, ReceiptId, Text, Time};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use crate::attempt::{Answer, Climbed};
@@ -40,12 +40,15 @@ pub struct Caller {
     pub tags: Named<'static, Text<'static>>,
     /// It holds beside the org's own.
     pub floor: Floor,
+    /// It gets the call's receipts, also once the caller has left. That caller waits for them, so
+    /// a stream that it leaves is cut off at once.
+    pub watcher: Option<mpsc::UnboundedSender<Vec<Appended>>>,
 }
 
 impl Caller {
     pub fn new(org: impl Into<String>, source: &'static str) -> Self {
-        let (client, session, tags, floor) = Default::default();
-        Caller { org: org.into(), source, client, session, tags, floor }
+        let (client, session, tags, floor, watcher) = Default::default();
+        Caller { org: org.into(), source, client, session, tags, floor, watcher }
     }
 }
 
@@ -261,7 +264,11 @@ impl Run {
         }
         let client = self.caller.client.as_deref();
         self.hold.take().inspect(|hold| self.terms.budgets.release(client, hold.amount));
-        self.gateway.books.record(drafts, if_late).await
+        let receipts = self.gateway.books.record(drafts, if_late).await;
+        if let Some(watcher) = self.caller.watcher.take() {
+            let _ = watcher.send(receipts.clone().unwrap_or_default());
+        }
+        receipts
     }
 }
 

@@ -151,7 +151,7 @@ pub struct Floor {
 }
 
 /// A whole number needs no quotes. A fraction does, so that it is never a float.
-fn amount<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Money, D::Error> {
+pub fn amount<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Money, D::Error> {
     let text = match toml::Value::deserialize(from)? {
         toml::Value::String(text) => text,
         toml::Value::Integer(number) => number.to_string(),

@@ -144,6 +144,11 @@ impl Gateway {
         self.terms(org).map(|terms| self.routes.offered(terms.card(), &terms.floor))
     }
 
+    /// Whether some upstream that may serve the model has no price for it.
+    pub fn lacks_price(&self, org: &str, model: &str) -> bool {
+        self.terms(org).is_ok_and(|terms| self.routes.lacks_price(model, terms.card(), now()))
+    }
+
     pub fn standings(&self, org: &str) -> Result<Vec<Standing>, Error> {
         self.terms(org).map(|terms| terms.budgets.standings(now()))
     }

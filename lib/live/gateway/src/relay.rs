@@ -54,6 +54,8 @@ impl Run {
         if matches!(end, End::Left | End::Error(..)) {
             let wait = if rung.finishes_streams && matches!(end, End::Left) {
                 longest.saturating_sub(started.elapsed())
+            } else if self.caller.watcher.is_some() && matches!(end, End::Left) {
+                Duration::ZERO
             } else {
                 GRACE
             };

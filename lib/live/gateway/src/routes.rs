@@ -159,11 +159,14 @@ impl Routes {
             .named
             .keys()
             .flat_map(|name| self.candidates(name, card).into_iter().map(move |it| (name, it)));
-        let unpriced =
-            rungs.filter(move |(_, it)| it.endpoint.is_none_or(|it| it.prices_at(now).is_none()));
-        unpriced
+        rungs
+            .filter(|(_, it)| it.lacks_price(now))
             .map(|(name, it)| (name.clone(), format!("{}/{}", it.target.name, it.model)))
             .collect()
+    }
+
+    pub fn lacks_price(&self, model: &str, card: &Card, now: Time) -> bool {
+        self.candidates(model, card).iter().any(|it| it.lacks_price(now))
     }
 
     pub fn offered(&self, card: &Card, floor: &Floor) -> Vec<Offered> {
@@ -222,6 +225,10 @@ impl Rung<'_> {
     pub fn id(&self) -> String {
         self.endpoint
             .map_or_else(|| format!("{}/{}", self.provider, self.model), |it| it.id.clone())
+    }
+
+    fn lacks_price(&self, now: Time) -> bool {
+        self.endpoint.is_none_or(|it| it.prices_at(now).is_none())
     }
 
     /// Tells its breaker how a call went.

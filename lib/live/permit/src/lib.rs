@@ -93,7 +93,9 @@ pub struct Decision {
 impl Permissions {
     pub fn decide(&self, action: &Action) -> Decision {
         let verdict = match (self.mode, action.class) {
-            (_, Class::ReadOnly) | (Mode::FullAuto, _) | (Mode::AcceptEdits, Class::Mutating) => Verdict::Allow,
+            (_, Class::ReadOnly) | (Mode::FullAuto, _) | (Mode::AcceptEdits, Class::Mutating) => {
+                Verdict::Allow
+            }
             (Mode::Plan, _) => Verdict::Deny,
             _ => Verdict::Ask,
         };

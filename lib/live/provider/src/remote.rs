@@ -106,6 +106,16 @@ impl Http {
         &self.address.origin
     }
 
+    /// Fetches what is at `path` under the base URL, with the first key. A cloud has no such thing.
+    pub async fn get(&self, path: &str) -> Result<Response, Fault> {
+        match (&self.route, self.address.join(path)) {
+            (Route::Plain(plain), Some(uri)) => {
+                self.client.send(plain.get(&self.client, uri, 0)?).await
+            }
+            _ => Err(Fault::NotSent("the upstream has no such path")),
+        }
+    }
+
     /// The status of a request that costs nothing, such as for the list of models.
     pub async fn probe(&self, credential: usize) -> Result<StatusCode, Fault> {
         let call = match &self.route {

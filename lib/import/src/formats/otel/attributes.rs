@@ -19,6 +19,8 @@ pub const RESPONSE: Names = &["gen_ai.response.id"];
 pub const TIER: Names = &["openai.response.service_tier", "gen_ai.openai.response.service_tier"];
 pub const SESSION: Names = &["gen_ai.conversation.id", "session.id"];
 pub const AGENT: Names = &["gen_ai.agent.name"];
+/// Prism marks the spans of a mock, which no provider bills.
+pub const MOCK: Names = &["prism.mock"];
 pub const ERROR: Names = &["error.type"];
 
 const INPUT: Names = &["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"];

@@ -112,6 +112,9 @@ fn time(nanoseconds: Option<&RawValue>) -> Option<Time> {
 }
 
 fn claim(record: &Record, has: &Attributes, (trace, span): Id) -> Option<Claim> {
+    if has.text(attributes::MOCK) == "true" {
+        return None;
+    }
     let operation = has.text(attributes::OPERATION).to_ascii_lowercase();
     let kind = match &*operation {
         name if REQUESTS.contains(&name) => Kind::Request,

@@ -29,19 +29,28 @@ impl<'a> Answer<'a> {
             Protocol::Responses => last_said(&body["input"]).ok_or("`input` is missing")?,
             _ => last_said(&body["messages"]).ok_or("`messages` is missing")?,
         };
-        let tool = forced_tool(body);
+        let reported = last_result(body);
+        let spelt = spelt_call(body, said).filter(|_| reported.is_none());
+        let tool = forced_tool(body).or(spelt.map(|it| it.0));
         let formats = ["/response_format/json_schema", "/text/format", "/output_config/format"];
         let schema = match tool {
             Some(tool) => Some(tool.get("input_schema").unwrap_or(&tool["parameters"])),
             None => formats.iter().find_map(|at| body.pointer(at)?.get("schema")),
         };
+        let echo = |text: &str| {
+            let echo: String = text.chars().take(ECHO_CHARS_MAX).collect();
+            let more = if echo.len() < text.len() { "…" } else { "" };
+            format!("{echo}{more}")
+        };
         let mut text = match schema {
+            _ if let Some((_, arguments)) = spelt.filter(|it| Some(it.0) == tool) => {
+                arguments.into()
+            }
             Some(Value::Null) => "{}".into(),
             Some(schema) => sample(schema, schema, &mut { SAMPLE_VALUES_MAX }).to_string(),
             None => {
-                let echo: String = said.chars().take(ECHO_CHARS_MAX).collect();
-                let more = if echo.len() < said.len() { "…" } else { "" };
-                format!("Mock reply from Prism: no model was called. You said: {echo}{more}")
+                let (who, what) = reported.map_or(("You", said), |it| ("The tool", it));
+                format!("Mock reply from Prism: no model was called. {who} said: {}", echo(what))
             }
         };
         let limits = ["max_completion_tokens", "max_output_tokens", "max_tokens"];
@@ -82,12 +91,38 @@ fn text_bytes(value: &Value) -> usize {
     }
 }
 
+fn text(content: &Value) -> Option<&str> {
+    let in_parts = || content.as_array()?.iter().rev().find_map(|part| part["text"].as_str());
+    content.as_str().or_else(in_parts)
+}
+
+fn function(it: &Value) -> &Value {
+    it.get("function").unwrap_or(it)
+}
+
+/// What a tool gave, if the conversation ends with that.
+fn last_result(body: &Value) -> Option<&str> {
+    let last = body["messages"].as_array().or(body["input"].as_array())?.last()?;
+    let last = last["content"]
+        .as_array()
+        .and_then(|parts| parts.last())
+        .filter(|it| it["type"] == "tool_result")
+        .unwrap_or(last);
+    let is_result = last["role"] == "tool"
+        || last["type"] == "tool_result"
+        || last["type"] == "function_call_output";
+    is_result.then(|| text(&last["content"]).or(last["output"].as_str()).unwrap_or_default())
+}
+
+/// A prompt such as `ls {"path": "src"}` calls that tool, if it is offered.
+fn spelt_call<'a>(body: &'a Value, said: &'a str) -> Option<(&'a Value, &'a str)> {
+    let (name, arguments) = said.trim().split_once(' ').filter(|it| it.1.starts_with('{'))?;
+    let mut tools = body["tools"].as_array()?.iter().map(function);
+    Some((tools.find(|tool| tool["name"] == name)?, arguments))
+}
+
 /// The user's last text, which may be empty. Absent if this is no conversation.
 fn last_said(turns: &Value) -> Option<&str> {
-    fn text(content: &Value) -> Option<&str> {
-        let in_parts = || content.as_array()?.iter().rev().find_map(|part| part["text"].as_str());
-        content.as_str().or_else(in_parts)
-    }
     let Some(turns) = turns.as_array() else { return turns.as_str() };
     let mut users = turns.iter().rev().filter(|turn| turn["role"] == "user");
     Some(users.find_map(|turn| text(&turn["content"])).unwrap_or_default())
@@ -95,9 +130,6 @@ fn last_said(turns: &Value) -> Option<&str> {
 
 /// The definition of the tool that `tool_choice` names, or of the first if it demands any.
 fn forced_tool(body: &Value) -> Option<&Value> {
-    fn function(it: &Value) -> &Value {
-        it.get("function").unwrap_or(it)
-    }
     let choice = &body["tool_choice"];
     let mut tools = body["tools"].as_array()?.iter().map(function);
     match function(choice).get("name") {

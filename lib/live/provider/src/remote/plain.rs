@@ -56,7 +56,11 @@ impl Plain {
     }
 
     pub fn probe(&self, client: &Client, credential: usize) -> Result<Call, Fault> {
-        let mut call = client.get(self.probe.clone());
+        self.get(client, self.probe.clone(), credential)
+    }
+
+    pub fn get(&self, client: &Client, uri: Uri, credential: usize) -> Result<Call, Fault> {
+        let mut call = client.get(uri);
         self.authorize(&mut call, credential, self.key_header == Some(ANTHROPIC_KEY))?;
         Ok(call)
     }

@@ -1,0 +1,4 @@
+//! The agent as the binary sets it up.
+
+pub mod settings;
+pub mod trust;

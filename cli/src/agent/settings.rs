@@ -1,0 +1,159 @@
+//! The agent's settings, in layers: the user's file, the repository's, and then variables and flags.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use prism_agent::{Mode, Money, Rule};
+use prism_ledger::read_text;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use super::trust;
+use crate::failure::{Failure, Outcome};
+use crate::state;
+
+const FILE_BYTES_MAX: u64 = 1 << 20;
+pub const REPOSITORY_FILE: &str = ".prism/settings.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub reasoning: Option<Effort>,
+    pub endpoint: Option<String>,
+    pub upstream: Option<String>,
+    pub org: Option<String>,
+    pub mode: Mode,
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+    #[serde(deserialize_with = "amount")]
+    pub max_spend: Option<Money>,
+    pub max_turns: Option<NonZero<u32>>,
+    pub max_seconds: Option<NonZero<u64>>,
+    pub subagents: Option<bool>,
+    pub confine: Option<bool>,
+    pub writable: Vec<PathBuf>,
+    /// Variables that commands get although their names say that they are secret.
+    pub pass_variables: Vec<String>,
+    pub searxng: Option<String>,
+    pub private_hosts: Vec<String>,
+    /// Tokens, by model.
+    pub windows: BTreeMap<String, NonZero<u64>>,
+    pub agents: BTreeMap<String, Definition>,
+    pub mcp: BTreeMap<String, Table>,
+    /// Each layer's name, and what was taken from it.
+    #[serde(skip)]
+    pub layers: Vec<(String, Table)>,
+    /// What the repository's file sets, and may not until it is trusted.
+    #[serde(skip)]
+    pub untrusted: Vec<String>,
+    #[serde(skip)]
+    files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Definition {
+    pub description: String,
+    #[serde(default)]
+    pub instructions: String,
+    pub tools: Option<Vec<String>>,
+    pub model: Option<String>,
+}
+
+fn amount<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Money>, D::Error> {
+    prism_gateway::config::amount(from).map(Some)
+}
+
+pub fn user_file() -> Outcome<PathBuf> {
+    Ok(state::home()?.file("settings.toml"))
+}
+
+/// Its text and its table, if it is there.
+pub fn read(path: &Path) -> Outcome<Option<(String, Table)>> {
+    if !path.exists() {
+        return Ok(None);
+    } else if !path.is_file() {
+        return Err(Failure::new(format!("{} is not a file", path.display())));
+    }
+    let text = read_text(path, FILE_BYTES_MAX)?;
+    let at_line = |why: toml::de::Error| {
+        let line = text[..why.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        Failure::new(format!("{}:{line}: {}", path.display(), why.message()))
+    };
+    toml::from_str::<Settings>(&text).map_err(at_line)?;
+    let table = text.parse().map_err(at_line)?;
+    Ok(Some((text, table)))
+}
+
+impl Settings {
+    pub fn load(workspace: &Path) -> Outcome<Self> {
+        Settings::load_under(workspace, Vec::new())
+    }
+
+    /// `above` are the layers that come after the files.
+    pub fn load_under(workspace: &Path, above: Vec<(String, Table)>) -> Outcome<Self> {
+        let (mut layers, mut files, mut untrusted) = (Vec::new(), Vec::new(), Vec::new());
+        let (own, theirs) = (user_file()?, workspace.join(REPOSITORY_FILE));
+        if let Some((_, table)) = read(&own)? {
+            layers.push(("your settings".into(), table));
+            files.push(own);
+        }
+        if let Some((text, mut table)) = read(&theirs)? {
+            if !trust::holds(workspace, &text)? {
+                untrusted = table
+                    .iter()
+                    .filter(|it| !only_restricts(it.0, it.1))
+                    .map(|it| it.0.clone())
+                    .collect();
+                table.retain(|name, value| only_restricts(name, value));
+            }
+            layers.push(("the repository".into(), table));
+            files.push(theirs);
+        }
+        layers.extend(above);
+        let merged =
+            Value::Table(layers.iter().fold(Table::new(), |all, (_, layer)| merge(all, layer)));
+        let settings = Settings::deserialize(merged).map_err(|why| Failure::new(why.message()))?;
+        Ok(Settings { layers, untrusted, files, ..settings })
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+}
+
+fn only_restricts(name: &str, value: &Value) -> bool {
+    name == "deny" || (name == "mode" && value.as_str() == Some("plan"))
+}
+
+/// Lists add up, so that no layer lifts another's deny rule. Tables merge by name.
+fn merge(mut all: Table, layer: &Table) -> Table {
+    // Each of these says where calls go, so a layer that has one replaces all three.
+    const ROUTES: [&str; 3] = ["provider", "endpoint", "upstream"];
+    if ROUTES.iter().any(|name| layer.contains_key(*name)) {
+        all.retain(|name, _| !ROUTES.contains(&name));
+    }
+    for (name, value) in layer.clone() {
+        match (all.get_mut(&name), value) {
+            (Some(Value::Array(earlier)), Value::Array(more)) => earlier.extend(more),
+            (Some(Value::Table(earlier)), Value::Table(more)) => earlier.extend(more),
+            (_, value) => drop(all.insert(name, value)),
+        }
+    }
+    all
+}

@@ -1,0 +1,90 @@
+//! A call's receipt, and what a session's receipts add up to.
+
+use prism_chain::Fold;
+use prism_receipt::{Delivery, Money, Time, check};
+use prism_usage::Totals;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Receipted {
+    pub id: String,
+    pub model: String,
+    pub provider: Option<String>,
+    /// The provider's id for its response.
+    pub response: Option<String>,
+    pub tier: Option<String>,
+    pub reasoning: Option<u64>,
+    pub t0: Time,
+    pub t1: Time,
+    /// As `prism usage` counts this one call.
+    pub totals: Totals,
+    /// As it stands in its chain.
+    pub line: String,
+}
+
+impl Receipted {
+    /// Checks the form, the hash and the sums. The signature is for `prism verify`.
+    pub fn read(line: &[u8]) -> Option<Self> {
+        let checked = check([line.trim_ascii_end()], None).pop()?;
+        let receipt = checked.receipt.filter(|_| checked.fault.is_none())?;
+        let (call, mut totals) = (receipt.draft.call()?, Totals::default());
+        totals.add(&receipt);
+        let own = |text: &Option<prism_receipt::Text>| text.as_deref().map(String::from);
+        Some(Receipted {
+            id: receipt.stamp.id.to_string(),
+            model: call.model.to_string(),
+            provider: own(&call.provider),
+            response: own(&call.upstream),
+            tier: own(&call.tier),
+            reasoning: call.reasoning,
+            t0: receipt.draft.t0,
+            t1: receipt.draft.t1,
+            line: receipt.line.into(),
+            totals,
+        })
+    }
+
+    pub fn delivery(&self) -> Delivery {
+        match self.totals {
+            Totals { delivered: 1, .. } => Delivery::Delivered,
+            Totals { partial: 1, .. } => Delivery::Partial,
+            Totals { refused: 1, .. } => Delivery::Refused,
+            _ => Delivery::Unknown,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Spend {
+    pub totals: Totals,
+    dearest: Money,
+    /// A call was answered in full, and still has no price.
+    is_unbounded: bool,
+}
+
+impl Spend {
+    /// Absent for a call whose receipt never came.
+    pub fn add(&mut self, receipt: Option<&Receipted>) {
+        let unknown =
+            || Totals { calls: 1, unknown: 1, unpriced: 1, unmetered: 1, ..Totals::default() };
+        let totals = receipt.map_or_else(unknown, |it| it.totals.clone());
+        self.dearest = self.dearest.max(charged(&totals));
+        self.is_unbounded |= totals.unpriced > 0 && totals.delivered > 0;
+        self.totals.merge(totals);
+    }
+
+    /// Why no more may be spent. A call that broke off with no price counts as the dearest so far.
+    pub fn stops_at(&self, limit: Money) -> Option<String> {
+        let unseen = self.dearest.times_ratio(self.totals.unpriced.into(), 1).unwrap_or(Money::MAX);
+        if self.is_unbounded {
+            return Some("a call had no price, so the spend limit can't be kept".into());
+        }
+        let spent = charged(&self.totals);
+        (spent + unseen >= limit)
+            .then(|| format!("the spend limit of {limit} is reached: {spent} was charged"))
+    }
+}
+
+fn charged(totals: &Totals) -> Money {
+    totals.money.values().map(|sums| sums.charged).sum()
+}

@@ -1,0 +1,153 @@
+//! Moving about a session's tree, and folding a branch. Nothing is ever taken out of it.
+
+use std::sync::{Arc, Mutex};
+
+use super::view::View;
+use super::{Session, Shared, State};
+use crate::{Body, Boundary, Context, Entry, EntryId, Error, Event, Message, Role, new_id};
+
+impl Session {
+    pub fn leaf(&self) -> Option<EntryId> {
+        self.state().leaf
+    }
+
+    /// From the start to the leaf, as they are stored.
+    pub fn branch(&self) -> Vec<Entry> {
+        let leaf = self.leaf();
+        let mut entries = Vec::from_iter(self.tree().ancestry(leaf).cloned());
+        entries.reverse();
+        entries
+    }
+
+    /// Every branch's, as they are stored.
+    pub fn entries(&self) -> Vec<Entry> {
+        self.tree().entries.clone()
+    }
+
+    /// Every entry, as it may be handed to someone else.
+    pub fn export(&self) -> Vec<Entry> {
+        let mut entries = self.entries();
+        entries.iter_mut().for_each(|it| self.agent().0.guard.body(&mut it.body, Boundary::Export));
+        entries
+    }
+
+    /// Goes on from that entry. What followed it stays in the tree.
+    pub fn checkout(&self, entry: EntryId) -> Result<(), Error> {
+        let mut state = self.idle()?;
+        if entry >= self.tree().entries.len() as u64 {
+            return Err(Error::Invalid(format!("the session has no entry {entry}")));
+        }
+        let leaf = self.tree().append(self, Some(entry), Body::Checkout {})?;
+        self.move_to(&mut state, Some(leaf), false);
+        Ok(())
+    }
+
+    /// A second handle at the same leaf. The two can run at once, and grow their own branches.
+    pub fn fork(&self) -> Result<Session, Error> {
+        let state = self.idle()?.clone();
+        let Shared { agent, id, tree, .. } = &*self.0;
+        if state.leaf.is_none() {
+            return Err(Error::Invalid("the session has nothing to fork yet".into()));
+        }
+        let number = {
+            let mut tree = self.tree();
+            tree.forks += 1;
+            tree.forks + 1
+        };
+        let (agent, handle, id, tree) =
+            (agent.clone(), format!("{id}#{number}"), id.clone(), tree.clone());
+        let state = Mutex::new(state);
+        Ok(Session(Arc::new(Shared {
+            agent,
+            id,
+            handle,
+            role: None,
+            tree,
+            state,
+            events: <_>::default(),
+        })))
+    }
+
+    /// A new session with a copy of this branch. The receipts stay with the session that paid.
+    pub fn duplicate(&self) -> Result<Session, Error> {
+        drop(self.idle()?);
+        let copy = Session::new(self.agent().clone(), new_id("ses"), None);
+        let (mut copied, mut leaf) = (Vec::<EntryId>::new(), None);
+        for Entry { id, mut body, .. } in self.branch() {
+            match &mut body {
+                Body::Receipt { .. } | Body::Checkout {} | Body::Child { .. } => continue,
+                Body::Compaction { keep_from, .. } => {
+                    *keep_from = copied.partition_point(|it| it < keep_from) as u64
+                }
+                _ => {}
+            }
+            leaf = Some(copy.tree().append(&copy, leaf, body)?);
+            copied.push(id);
+        }
+        copy.choose(self.choice())?;
+        copy.move_to(&mut copy.state(), leaf, false);
+        Ok(copy)
+    }
+
+    /// The model forgets the conversation. The entries and the receipts stay.
+    pub fn reset(&self) -> Result<(), Error> {
+        let mut state = self.idle()?;
+        state.leaf.map_or(Ok(()), |leaf| self.fold(&mut state, String::new(), leaf + 1))
+    }
+
+    fn fold(&self, state: &mut State, summary: String, keep_from: EntryId) -> Result<(), Error> {
+        let leaf = self.append_in(state, Body::Compaction { summary, keep_from })?;
+        self.move_to(state, Some(leaf), false);
+        Ok(())
+    }
+
+    pub(super) fn move_to(&self, state: &mut State, leaf: Option<EntryId>, takes_its_choice: bool) {
+        let tree = self.tree();
+        state.recorded = tree.ancestry(leaf).find_map(|it| match &it.body {
+            Body::Choice(choice) => Some(choice.clone()),
+            _ => None,
+        });
+        let usable = state
+            .recorded
+            .clone()
+            .filter(|it| takes_its_choice && self.agent().provider(&it.provider).is_ok());
+        state.choice = usable.unwrap_or(state.choice.clone());
+        (state.leaf, state.view) =
+            (leaf, View::of(&tree, leaf, &state.choice, &self.agent().0.guard));
+    }
+
+    /// Folds all but the last `keep_tokens` or so. False if that would be nothing.
+    pub(super) async fn compact_in(
+        &self,
+        context: &Context,
+        keep_tokens: u64,
+    ) -> Result<bool, Error> {
+        let (View { messages, ids, .. }, leaf) = {
+            let state = self.state();
+            (state.view.clone(), state.leaf)
+        };
+        let mut tokens = 0;
+        let fitting = (0..messages.len()).rev().take_while(|at| {
+            tokens += messages[*at].tokens();
+            tokens <= keep_tokens
+        });
+        // A result can't be parted from its call, and a prompt that waits for its answer stays whole.
+        let can_lead = |it: &Message| it.role == Role::Assistant || it.is_prompt();
+        let waiting = messages.last().filter(|it| it.is_prompt() && ids.last() != Some(&0));
+        let cut = fitting.filter(|at| can_lead(&messages[*at])).last();
+        let cut = cut.unwrap_or(messages.len() - usize::from(waiting.is_some()));
+        // The summary of the last compaction has the id 0.
+        let Some(leaf) = leaf.filter(|_| ids[..cut].iter().any(|id| *id > 0)) else {
+            return Ok(false);
+        };
+        context.emit(Event::CompactionStarted { tokens: self.tokens().0 });
+        let compactor = &self.agent().0.plan.compactor;
+        let summary = compactor.summarize(&messages[..cut], context).await;
+        if context.cancel().is_cancelled() {
+            return Ok(false);
+        }
+        self.fold(&mut self.state(), summary, ids.get(cut).copied().unwrap_or(leaf + 1))?;
+        context.emit(Event::CompactionFinished { tokens: self.tokens().0 });
+        Ok(true)
+    }
+}
