@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use crate::{Block, Context, Message, Role, abridged, text_of};
 
+pub(crate) const SUMMARY_LEAD: &str = "The conversation so far, in summary:\n\n";
 /// A digest is about 4,000 tokens at most.
 const DIGEST_BYTES_MAX: usize = 16_000;
 const INSTRUCTIONS: &str = "\
@@ -52,6 +53,9 @@ fn transcript(messages: &[Arc<Message>], step_bytes_max: usize, bytes_max: usize
     let step =
         |lead: &str, text: &str| Some(format!("{lead}: {}\n", abridged(text, step_bytes_max)));
     let line = |role, block: &Block| match block {
+        Block::Text { text } if let Some(summary) = text.strip_prefix(SUMMARY_LEAD) => {
+            Some(format!("{}\n", summary.trim_end()))
+        }
         Block::Text { text } if role == Role::User => {
             Some(format!("User: {}\n", abridged(text, bytes_max / 4)))
         }

@@ -1,5 +1,6 @@
 //! One conversation: a place in a tree of entries, and at most one run from there.
 
+mod ask;
 mod branches;
 mod dispatch;
 mod queue;

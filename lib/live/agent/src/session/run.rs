@@ -113,12 +113,25 @@ impl Session {
         let context = Context::of(run, cancel.clone());
         self.idle()?.busy =
             Some(Busy { context: context.clone(), steering, follow_ups, is_ending: false });
-        let task = tokio::spawn(drive(Turns::new(self.clone(), context, answer), job));
+        let task = tokio::spawn(drive(
+            Turns::new(self.clone(), context, answer),
+            job,
+            Parting(Some(self.clone())),
+        ));
         Ok(Run { events, task, has_ended: false, _abort: cancel.drop_guard() })
     }
 }
 
-async fn drive(mut turns: Turns, job: Job) -> Outcome {
+/// A busy session and its run hold each other, so a runtime that drops the task must part them.
+struct Parting(Option<Session>);
+
+impl Drop for Parting {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|session| drop(session.state().busy.take()));
+    }
+}
+
+async fn drive(mut turns: Turns, job: Job, mut parting: Parting) -> Outcome {
     let (session, context, is_late) =
         (turns.session.clone(), turns.context.clone(), AtomicBool::new(false));
     context.emit(Event::AgentStarted);
@@ -146,7 +159,7 @@ async fn drive(mut turns: Turns, job: Job) -> Outcome {
         Err(End::Limited(why)) => (Status::Limited, Some(why)),
         Err(End::Failed(why)) => (Status::Failed, Some(why)),
     };
-    let busy = session.state().busy.take();
+    let busy = parting.0.take().and_then(|it| it.state().busy.take());
     let unsent =
         busy.into_iter().flat_map(|it| it.steering.into_iter().chain(it.follow_ups)).collect();
     let totals = context.run.as_ref().map(|run| lock(&run.totals).clone()).unwrap_or_default();

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::tree::Tree;
+use crate::compact::SUMMARY_LEAD;
 use crate::guard::Guard;
 use crate::{Block, Body, Boundary, Choice, EntryId, Message, Role, abridged};
 
 const INTERRUPTED: &str =
     "The run was interrupted before this call gave a result. It may or may not have taken effect.";
-const SUMMARY_LEAD: &str = "The conversation so far, in summary:\n\n";
 
 #[derive(Clone, Default)]
 pub(super) struct View {
