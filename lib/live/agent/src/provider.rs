@@ -1,10 +1,9 @@
 //! Whatever answers a conversation.
 
 mod in_process;
-mod reading;
 mod router;
 mod scripted;
-mod writing;
+mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;

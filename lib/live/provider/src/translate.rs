@@ -26,6 +26,7 @@ mod usage;
 mod write;
 
 use http::StatusCode;
+pub use model::needs_responses;
 use serde_json::Value;
 
 use crate::Protocol;

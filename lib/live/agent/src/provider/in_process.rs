@@ -8,11 +8,10 @@ use async_trait::async_trait;
 use http::HeaderMap;
 use prism_gateway::{Caller, Config, Content, Gateway, Setup};
 use prism_ledger::Home;
-use prism_provider::{Mock, Protocol};
+use prism_provider::Mock;
 use tokio::sync::mpsc;
 
-use super::reading::{Reading, refusal};
-use super::writing;
+use super::wire::{self, Wire};
 use crate::{Context, Error, Facts, Provider, ProviderError, Receipted, Reply, Request};
 
 /// The receipt of a call that was cut off is as good as always written by now.
@@ -22,13 +21,14 @@ const RECEIPT_WAIT: Duration = Duration::from_secs(1);
 pub struct InProcess {
     gateway: Arc<Gateway>,
     caller: Caller,
+    wire: Arc<Wire>,
 }
 
 impl InProcess {
     /// Receipts go to the org's chain in the gateway's home.
     pub fn new(gateway: Arc<Gateway>, org: &str) -> Result<Self, Error> {
         gateway.prepare(org).map_err(invalid)?;
-        Ok(InProcess { gateway, caller: Caller::new(org, "agent") })
+        Ok(InProcess { gateway, caller: Caller::new(org, "agent"), wire: <_>::default() })
     }
 
     /// With each provider for whose usual variable, such as `OPENAI_API_KEY`, the host has a value.
@@ -80,7 +80,8 @@ impl Provider for InProcess {
     }
 
     async fn call(&self, request: &Request, context: &Context) -> Result<Reply, ProviderError> {
-        let (body, (watcher, mut receipts)) = (writing::body(request)?, mpsc::unbounded_channel());
+        let ((protocol, body), (watcher, mut receipts)) =
+            (self.wire.write(request)?, mpsc::unbounded_channel());
         let session = Some(context.session_id().to_owned()).filter(|id| !id.is_empty());
         let mut caller = Caller { session, watcher: Some(watcher), ..self.caller.clone() };
         context
@@ -88,13 +89,14 @@ impl Provider for InProcess {
             .into_iter()
             .for_each(|name| caller.tags.set("agent", name.to_owned().into()));
         let converse = async {
-            let reply =
-                self.gateway.call(caller, Protocol::Messages, &HeaderMap::new(), Ok(body)).await;
+            let reply = self.gateway.call(caller, protocol, &HeaderMap::new(), Ok(body)).await;
             match reply.content {
-                Content::Whole { body, .. } => Err(refusal(reply.status, &reply.headers, &body)),
+                Content::Whole { body, .. } => {
+                    Err(self.wire.refused(request, reply.status, &reply.headers, &body))
+                }
                 Content::Stream(mut events) => {
                     let events = futures_util::stream::poll_fn(|waker| events.poll_recv(waker));
-                    Reading::default().read(events, context).await
+                    wire::read(protocol, events, &mut Vec::new(), context).await
                 }
             }
         };

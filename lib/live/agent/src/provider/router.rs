@@ -6,13 +6,12 @@ use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::StreamExt;
 use http::{HeaderMap, HeaderValue};
-use prism_provider::{Body, Http, Protocol, Settings, Upstream};
+use prism_provider::{Body, Http, Settings, Upstream};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
 
-use super::reading::{Reading, refusal};
-use super::writing;
+use super::wire::{self, Wire, refusal};
 use crate::{Context, Error, Provider, ProviderError, Receipted, Reply, Request};
 
 const REQUEST_ID: &str = "x-prism-request-id";
@@ -27,6 +26,7 @@ const BODY_BYTES_MAX: usize = 4 << 20;
 pub struct Router {
     http: Http,
     is_prism: OnceCell<()>,
+    wire: Wire,
 }
 
 impl Router {
@@ -42,7 +42,7 @@ impl Router {
         let proxies =
             |name: &str| name.to_uppercase().ends_with("_PROXY").then(|| variable(name))?;
         let http = Http::new(settings, &proxies).map_err(|why| Error::Invalid(why.to_string()))?;
-        Ok(Router { http, is_prism: OnceCell::new() })
+        Ok(Router { http, is_prism: OnceCell::new(), wire: Wire::default() })
     }
 
     pub fn origin(&self) -> &str {
@@ -85,8 +85,7 @@ impl Router {
                 Some((name.parse::<http::HeaderName>().ok()?, HeaderValue::from_str(it).ok()?))
             }));
         }
-        let (protocol, model, body) =
-            (Protocol::Messages, request.model.clone(), writing::body(request)?);
+        let ((protocol, body), model) = (self.wire.write(request)?, request.model.clone());
         let call =
             prism_provider::Request { protocol, model, stream: true, credential: 0, headers, body };
         seen.request = Some(String::new());
@@ -97,26 +96,28 @@ impl Router {
             seen.request.take_if(|_| matches!(fault, prism_provider::Fault::NotSent(_)));
             ProviderError::passing(format!("{}: {fault}", self.origin()))
         })?;
-        let request = response.headers.get(REQUEST_ID).and_then(|id| id.to_str().ok());
+        let id = response.headers.get(REQUEST_ID).and_then(|id| id.to_str().ok());
         seen.request = Some(
-            request
-                .filter(|id| id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_'))
+            id.filter(|id| id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_'))
                 .unwrap_or_default()
                 .into(),
         );
         if response.status.is_success() {
             let next =
                 async |mut body: Body| Some((timeout(SILENCE_MAX, body.next()).await.ok()??, body));
-            return seen
-                .reading
-                .read(futures_util::stream::unfold(response.body, next).boxed(), context)
-                .await;
+            let body = futures_util::stream::unfold(response.body, next).boxed();
+            return wire::read(protocol, body, &mut seen.receipts, context).await;
         }
         let receipts = response.headers.get_all("x-prism-receipt").iter();
-        seen.reading.receipts.extend(receipts.filter_map(|it| BASE64_STANDARD.decode(it).ok()));
+        seen.receipts.extend(receipts.filter_map(|it| BASE64_STANDARD.decode(it).ok()));
         // The router refused it before it became a call.
         seen.request.take_if(|_| response.status.is_client_error());
-        Err(refusal(response.status, &response.headers, &whole(response.body).await))
+        Err(self.wire.refused(
+            request,
+            response.status,
+            &response.headers,
+            &whole(response.body).await,
+        ))
     }
 
     async fn fetch_receipts(&self, request: &str) -> Vec<Vec<u8>> {
@@ -135,7 +136,7 @@ impl Router {
 struct Seen {
     /// Present once the router may have the call, and empty until it has named it.
     request: Option<String>,
-    reading: Reading,
+    receipts: Vec<Vec<u8>>,
 }
 
 async fn whole(mut body: Body) -> Vec<u8> {
@@ -163,7 +164,7 @@ impl Provider for Router {
         let mut seen = Seen::default();
         let reply =
             context.cancel().run_until_cancelled(self.converse(request, context, &mut seen)).await;
-        let mut lines = seen.reading.receipts;
+        let mut lines = seen.receipts;
         if let Some(request) = seen.request.as_ref().filter(|id| lines.is_empty() && !id.is_empty())
         {
             lines = timeout(RECEIPT_WAIT, self.fetch_receipts(request)).await.unwrap_or_default();

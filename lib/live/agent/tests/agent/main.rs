@@ -2,6 +2,7 @@
 
 mod branches;
 mod guard;
+mod protocols;
 mod receipts;
 mod runs;
 mod stores;

@@ -26,6 +26,11 @@ pub fn is_openai(model: &str) -> bool {
     gpt(name).or_else(|| version(name.strip_prefix('o')?)).is_some()
 }
 
+/// OpenAI's reasoning models: Chat refuses them tools, or loses their reasoning between calls.
+pub fn needs_responses(model: &str) -> bool {
+    is_openai(model) && gpt(model).is_none_or(|(major, _)| major >= 5) && !model.contains("-chat")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
