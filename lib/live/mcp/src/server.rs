@@ -1,0 +1,135 @@
+//! Offers tools to another program.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use prism_agent::{Block, Class, Context, Gate, Output, Permissions, Tool, ToolError};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// Enough for a model to mend a call.
+const MISFITS_LISTED_MAX: usize = 5;
+
+/// It asks no one's permission: that is the client's to do, and each tool's class is its hint.
+pub struct Server {
+    name: String,
+    tools: Vec<Arc<dyn Tool>>,
+    label: &'static str,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the MCP session failed: {0}")]
+pub struct ServeError(String);
+
+impl Server {
+    /// A [`Block::Data`] that is an object goes out as structured content, and as text too.
+    pub fn new(name: &str, tools: Vec<Arc<dyn Tool>>) -> Self {
+        Server { name: name.into(), tools, label: "" }
+    }
+
+    /// Every text of a result starts with this, an error's too.
+    pub(crate) fn labelled(self, label: &'static str) -> Self {
+        Server { label, ..self }
+    }
+
+    /// Until standard input ends.
+    pub async fn serve_stdio(self) -> Result<(), ServeError> {
+        self.serve(tokio::io::stdin(), tokio::io::stdout()).await
+    }
+
+    /// Until `read` ends.
+    pub async fn serve(
+        self,
+        read: impl AsyncRead + Send + Unpin + 'static,
+        write: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<(), ServeError> {
+        match rmcp::serve_server(self, (read, write)).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|it| it.to_string()),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
+                Err("the client's first message was not `initialize`".into())
+            }
+            Err(error) => Err(error.to_string()),
+        }
+        .map_err(ServeError)
+    }
+
+    fn result(&self, output: Output) -> CallToolResult {
+        let text = |text: String| ContentBlock::text(format!("{}{text}", self.label));
+        let mut result = CallToolResult::success(Vec::new());
+        result.is_error = Some(output.is_error);
+        for block in output.content {
+            match block {
+                Block::Text { text: it } => result.content.push(text(it)),
+                Block::Image { source } => {
+                    result.content.push(ContentBlock::image(source.data, source.media_type));
+                }
+                Block::Data { value } => {
+                    result.content.push(text(value.to_string()));
+                    if value.is_object() {
+                        result.structured_content.get_or_insert(value);
+                    }
+                }
+                _ => {}
+            }
+        }
+        result
+    }
+}
+
+async fn run(tool: &dyn Tool, arguments: Value, context: &Context) -> Result<Output, ToolError> {
+    let validator = jsonschema::validator_for(&tool.spec().schema)
+        .map_err(|why| format!("This tool's schema is not valid: {why}"))?;
+    let misfits = validator.iter_errors(&arguments).take(MISFITS_LISTED_MAX);
+    let misfits = Vec::from_iter(misfits.map(|it| format!("{} {it}", it.instance_path())));
+    if !misfits.is_empty() {
+        return Err(format!("The arguments don't fit: {}", misfits.join("; ").trim()).into());
+    }
+    tool.action(&arguments)?;
+    let outcome = AssertUnwindSafe(tool.call(arguments, context)).catch_unwind().await;
+    outcome.unwrap_or_else(|_| Err("The tool crashed.".into()))
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> InitializeResult {
+        InitializeResult::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(&self.name, env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let listed = self.tools.iter().map(|tool| tool.spec().clone()).map(|spec| {
+            let schema = spec.schema.as_object().cloned().unwrap_or_default();
+            rmcp::model::Tool::new(spec.name, spec.description, schema)
+                .with_annotations(ToolAnnotations::new().read_only(spec.class == Class::ReadOnly))
+        });
+        Ok(ListToolsResult::with_all_items(listed.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        call: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = self.tools.iter().find(|tool| tool.spec().name == request.name) else {
+            let why = format!("there is no tool {:?}", request.name);
+            return Err(ErrorData::invalid_params(why, None));
+        };
+        let context = Context::detached(Gate::new(Permissions::default(), None));
+        let _stops_its_work = context.cancel().clone().drop_guard();
+        let running = run(&**tool, request.arguments.unwrap_or_default().into(), &context);
+        let outcome = call.ct.run_until_cancelled(running).await;
+        let outcome = outcome.unwrap_or_else(|| Err("The call was cancelled.".into()));
+        Ok(self.result(outcome.unwrap_or_else(|why| Output::error(why.to_string()))).into())
+    }
+}

@@ -1,0 +1,90 @@
+use std::sync::{Arc, OnceLock};
+
+use prism_agent::{Class, Context, Output, Tool, ToolError, tool};
+use prism_mcp::Server;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream, DuplexStream, duplex, split};
+
+use crate::rig::{eventually, has};
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Number {
+    n: u8,
+}
+
+struct Client(BufStream<DuplexStream>);
+
+impl Client {
+    async fn of(tools: Vec<Arc<dyn Tool>>) -> Self {
+        let (near, far) = duplex(4096);
+        let (read, write) = split(far);
+        tokio::spawn(Server::new("test", tools).serve(read, write));
+        let mut client = Client(BufStream::new(near));
+        let me = json!({"name": "old", "version": "1"});
+        let hello = json!({"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": me});
+        assert_eq!(
+            client.ask("initialize", hello).await["result"]["protocolVersion"],
+            "2024-11-05"
+        );
+        client.send(json!({"method": "notifications/initialized"})).await;
+        client
+    }
+
+    async fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        self.0.write_all(format!("{message}\n").as_bytes()).await.unwrap();
+        self.0.flush().await.unwrap();
+    }
+
+    async fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"id": 1, "method": method, "params": params})).await;
+        let mut line = String::new();
+        self.0.read_line(&mut line).await.unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+
+    async fn call(&mut self, name: &str, n: Value) -> Value {
+        self.ask("tools/call", json!({"name": name, "arguments": {"n": n}})).await
+    }
+}
+
+#[tokio::test]
+async fn tools_are_listed_by_class_checked_and_answered() {
+    let half = tool("half", Class::ReadOnly, "Halves.", |it: Number, _| async move {
+        Ok(Output::data(json!({"half": it.n / 2})))
+    });
+    let share = tool("share", Class::Mutating, "Divides.", |it: Number, _| async move {
+        Ok((12 / it.n).to_string())
+    });
+    let mut client = Client::of(vec![Arc::new(half), Arc::new(share)]).await;
+    let listed = &client.ask("tools/list", json!({})).await["result"]["tools"];
+    assert_eq!([0, 1].map(|at| &listed[at]["annotations"]["readOnlyHint"]), [true, false]);
+
+    let content = json!([{"type": "text", "text": r#"{"half":4}"#}]);
+    let expected = json!({"content": content, "structuredContent": {"half": 4}, "isError": false});
+    assert_eq!(client.call("half", json!(8)).await["result"], expected);
+    for (name, n, words) in [("half", json!("8"), "don't fit: /n"), ("share", json!(0), "crashed")]
+    {
+        let result = &client.call(name, n).await["result"];
+        assert_eq!(result["isError"], true);
+        has(result["content"][0]["text"].as_str().unwrap(), words);
+    }
+    assert_eq!(client.call("absent", json!(1)).await["error"]["code"], -32602);
+}
+
+#[tokio::test]
+async fn a_cancelled_call_stops_its_tool() {
+    let token = Arc::new(OnceLock::new());
+    let kept = token.clone();
+    let wait = tool("wait", Class::ReadOnly, "Waits.", move |_: Number, context: Context| {
+        kept.set(context.cancel().clone()).unwrap();
+        std::future::pending::<Result<String, ToolError>>()
+    });
+    let mut client = Client::of(vec![Arc::new(wait)]).await;
+    let params = json!({"name": "wait", "arguments": {"n": 1}});
+    client.send(json!({"id": 7, "method": "tools/call", "params": params})).await;
+    eventually(|| token.get().is_some()).await;
+    assert!(!token.get().unwrap().is_cancelled());
+    client.send(json!({"method": "notifications/cancelled", "params": {"requestId": 7}})).await;
+    eventually(|| token.get().unwrap().is_cancelled()).await;
+}
