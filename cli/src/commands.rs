@@ -16,6 +16,8 @@ mod doctor;
 mod export;
 mod import;
 mod keygen;
+#[cfg(feature = "agent")]
+mod mcp;
 mod models;
 mod price;
 mod prove;
@@ -100,6 +102,9 @@ pub enum Command {
     /// Check the home, the chains, the configuration and the upstreams
     #[cfg(feature = "router")]
     Doctor(doctor::Args),
+    /// Offer Prism's tools to another agent over MCP, or list the servers that yours attaches
+    #[cfg(feature = "agent")]
+    Mcp(mcp::Args),
     /// Look for a newer release, download it, apply it, or go back
     #[cfg(feature = "update")]
     Update(update::Args),
@@ -132,6 +137,8 @@ impl Command {
             Command::Status(args) => args.run(),
             #[cfg(feature = "router")]
             Command::Doctor(args) => args.run(),
+            #[cfg(feature = "agent")]
+            Command::Mcp(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

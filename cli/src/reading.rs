@@ -7,8 +7,10 @@ use prism_chain::{Fold, Input, Options, Pins, Proof, Verified};
 use prism_ledger::{Source, read_public_keys, sources};
 use prism_receipt::{Hash, Keyring, PublicKey};
 use prism_report::terminal::Rerun;
+use serde::Serialize;
 
 use crate::failure::{Failure, Outcome};
+use crate::output::Output;
 use crate::pin_files::{read_checkpoints, read_held, read_openings, read_pins};
 use crate::progress::Bar;
 use crate::signer::sound;
@@ -60,6 +62,17 @@ pub fn pin(text: &str) -> Result<Hash, String> {
         true => "this is a file; pass a file of heads with --heads".into(),
         false => why.to_string(),
     })
+}
+
+/// Whoever a report is for: standard output, or a program that asked over MCP.
+pub trait Audience {
+    fn tell(&mut self, report: &impl Serialize, render: impl FnOnce() -> String) -> Outcome<()>;
+}
+
+impl Audience for Output {
+    fn tell(&mut self, report: &impl Serialize, render: impl FnOnce() -> String) -> Outcome<()> {
+        self.print(report, render)
+    }
 }
 
 /// Receipts that are ready to be read.

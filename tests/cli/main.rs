@@ -26,6 +26,8 @@ mod import;
 mod keys;
 mod ledger;
 mod lone;
+#[cfg(feature = "agent")]
+mod mcp;
 mod merging;
 mod models;
 mod pins;

@@ -8,7 +8,7 @@ use prism_usage::InUse;
 use crate::cards::CardArgs;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::Output;
-use crate::reading::{FILES_HELP, Trust};
+use crate::reading::{Audience, FILES_HELP, Trust};
 use crate::state;
 
 #[derive(clap::Args)]
@@ -62,6 +62,11 @@ struct Answer<'a> {
 
 impl Args {
     pub fn run(self) -> Outcome {
+        let mut output = Output { ..self.output };
+        self.answer(&mut output)
+    }
+
+    pub fn answer(self, audience: &mut impl Audience) -> Outcome {
         let (card, now) = (self.card.load()?, state::now()?);
         if let Some(name) = self.provider.as_ref().filter(|name| card.provider_id(name).is_none()) {
             let known: Vec<_> = card.document().providers.keys().map(String::as_str).collect();
@@ -89,7 +94,7 @@ impl Args {
             () if filter.is_empty() => View::Summary,
             () => View::Matches,
         };
-        self.output.print(&Answer { shelf, proof }, || terminal::models(shelf, view, proof))?;
+        audience.tell(&Answer { shelf, proof }, || terminal::models(shelf, view, proof))?;
         Ok(match proof.map(Exit::of_findings) {
             Some(Exit::Failed) => Exit::Failed,
             // A misspelt filter must not pass for a card that is fresh.

@@ -6,7 +6,7 @@ use prism_usage::{Dimension, EstimateFold, Query, Usage, UsageFold};
 use crate::cards::{CardArgs, Loaded};
 use crate::failure::{Exit, Outcome};
 use crate::output::{Output, Proved};
-use crate::reading::{FILES_HELP, Trust};
+use crate::reading::{Audience, FILES_HELP, Trust};
 use crate::selection::SelectionArgs;
 use crate::stitching::{SUMMARIES_HELP, stitch};
 
@@ -51,6 +51,11 @@ pub fn estimate<'a>(card: &'a Option<Loaded>, query: &'a Query) -> Option<Estima
 
 impl Args {
     pub fn run(self) -> Outcome {
+        let mut output = Output { ..self.output };
+        self.answer(&mut output)
+    }
+
+    pub fn answer(self, audience: &mut impl Audience) -> Outcome {
         let query = self.question.query()?;
         let mut reading = self.trust.open(&self.files, self.output.json)?;
         let card = self.question.card()?;
@@ -64,8 +69,8 @@ impl Args {
         };
         let (report, proof) =
             (&Usage { estimate: estimate.map(EstimateFold::finish), ..fold.finish() }, &proof);
-        self.output
-            .print(&Proved { report, proof }, || terminal::usage(report, proof, &reading.rerun))?;
+        audience
+            .tell(&Proved { report, proof }, || terminal::usage(report, proof, &reading.rerun))?;
         Ok(Exit::of_findings(proof))
     }
 }

@@ -6,7 +6,7 @@ use prism_usage::{Pick, Wanted, Why};
 
 use crate::failure::{Exit, Outcome};
 use crate::output::{Output, Proved};
-use crate::reading::{FILES_HELP, Reading, Trust};
+use crate::reading::{Audience, FILES_HELP, Reading, Trust};
 
 /// Inputs this small are verified whole, which proves more and takes no time to speak of.
 const BISECT_BYTES_MIN: u64 = 1 << 20;
@@ -30,6 +30,11 @@ struct Answer<'a> {
 
 impl Args {
     pub fn run(self) -> Outcome {
+        let mut output = Output { ..self.output };
+        self.answer(&mut output)
+    }
+
+    pub fn answer(self, audience: &mut impl Audience) -> Outcome {
         let reading = self.trust.open(&self.files, self.output.json)?;
         let (proof, pick) = match self.bisect(&reading)? {
             Some(verified) => verified.into_parts(),
@@ -37,7 +42,7 @@ impl Args {
         };
         let (found, proof) = (&pick.explain(), &proof);
         let render = || terminal::why(self.id, found, proof, &reading.rerun);
-        self.output.print(&Proved { report: Answer { found }, proof }, render)?;
+        audience.tell(&Proved { report: Answer { found }, proof }, render)?;
         Ok(Exit::unless(proof.status == Status::Failed || found.is_empty()))
     }
 

@@ -1,0 +1,28 @@
+mod cut;
+mod tools;
+
+use std::io::IsTerminal;
+
+use crate::failure::{Exit, Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(Failure::new)?;
+        let outcome = runtime.block_on(serve());
+        // A pass over the chains can't be stopped, and no one is left to hear its answer.
+        runtime.shutdown_background();
+        outcome
+    }
+}
+
+async fn serve() -> Outcome {
+    if std::io::stdin().is_terminal() {
+        eprintln!("Serving MCP on standard input, for another agent to start. Ctrl-D ends it.");
+    }
+    let server = prism_mcp::Server::new("prism", tools::all());
+    server.serve_stdio().await.map(|()| Exit::Holds).map_err(Failure::new)
+}
