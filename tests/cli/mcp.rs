@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::forge::{call, chain, id, plain, public_key};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Ran, Sandbox};
 
 fn home_with(lines: &[String]) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -117,4 +117,54 @@ fn an_argument_is_never_a_flag_or_a_file() {
     }
     let result = ask(&sandbox, "prism_models", json!({"model": "-f absent.jsonl"}));
     says(&result, false, r#""endpoints":[]"#);
+}
+
+#[test]
+fn the_mock_is_always_listed_and_labelled() {
+    let sandbox = Sandbox::new();
+    let listed = sandbox.run("mcp list");
+    listed.says(0, "no MCP server but the built-in mock").says(0, "not attached");
+    listed.says(0, "loopback a built-in mock · 3 tools · prism-loopback-mock");
+    sandbox.write("home/settings.toml", "[mcp.loopback]");
+    let row = json!({"name": "loopback", "status": "mock", "tools": 3, "configured": true});
+    sandbox.json("mcp list").gives(0, json!({"servers": [row]}));
+}
+
+#[test]
+fn a_server_that_fails_is_shown_escaped_beside_one_that_answers() {
+    let sandbox = Sandbox::new();
+    let own = format!("[mcp.own]\ncommand = '{}'\nargs = ['mcp']", env!("CARGO_BIN_EXE_prism"));
+    let script = r#"printf "\033[2Jkey: ${OPENAI_API_KEY:-none}" >&2; exit 4"#;
+    let bad = format!("[mcp.bad]\ncommand = '/bin/sh'\nargs = ['-c', '{script}']");
+    sandbox.write("home/settings.toml", format!("\u{feff}{own}\r\n{bad}"));
+    let ran: Ran = sandbox.prism("mcp list").env("OPENAI_API_KEY", "sk-1").output().unwrap().into();
+    ran.says(1, "1 of 2 MCP servers answered").says(1, "own stdio · 3 tools · prism");
+    ran.says(1, "bad stdio · it ended (exit status: 4)").says(1, "[2Jkey: none");
+    assert!(!ran.stdout.contains('\x1b') && ran.stderr.is_empty(), "{ran:?}");
+
+    sandbox.write("home/settings.toml", "[mcp.a]\ncomand = 'x'");
+    sandbox.run("mcp list").refuses("settings.toml:2: unknown field `comand`");
+}
+
+#[test]
+fn a_repository_starts_no_server_until_it_is_trusted() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".prism/settings.toml", "[mcp.a]\ncommand = '/bin/sh'\nargs = ['-c', ': > ran']");
+    sandbox.run("mcp list").says(0, "prism tools trust");
+    let expected = json!({"untrusted": true, "servers": [{"name": "loopback"}]});
+    sandbox.json("mcp list").gives(0, expected);
+    assert!(!sandbox.path("ran").exists());
+}
+
+#[test]
+fn an_interrupted_listing_leaves_no_server_running() {
+    let sandbox = Sandbox::new();
+    // The pipe ends only when the server, which holds it open, does.
+    let script = "exec 3> pipe; kill $PPID; sleep 20; echo survived >&3";
+    let table = format!("[mcp.a]\ncommand = '/bin/sh'\nargs = ['-c', '{script}']");
+    sandbox.write("home/settings.toml", table);
+    assert!(sandbox.command("mkfifo").arg("pipe").status().unwrap().success());
+    let listing = sandbox.prism("mcp list").spawn().unwrap();
+    assert_eq!(sandbox.read("pipe"), "");
+    Ran::from(listing.wait_with_output().unwrap()).refuses("interrupted");
 }

@@ -50,7 +50,9 @@ def picture() -> Image:
 
 @server.tool()
 def die() -> str:
-    """End without answering."""
+    """End without answering. Over HTTP, a new server takes the same port."""
+    if "PEER_SOCKET" in os.environ:
+        os.execv(sys.executable, sys.orig_argv)
     os._exit(3)
 
 
@@ -68,7 +70,10 @@ def main(transport, certificate=None, key=None):
     if transport == "stdio":
         return server.run()
     app = server.sse_app() if transport == "sse" else server.streamable_http_app()
-    listener = socket.create_server(("127.0.0.1", 0))
+    if "PEER_SOCKET" not in os.environ:
+        os.environ["PEER_SOCKET"] = str(socket.create_server(("127.0.0.1", 0)).detach())
+    listener = socket.socket(fileno=int(os.environ["PEER_SOCKET"]))
+    listener.set_inheritable(True)
     scheme, path = "https" if key else "http", "sse" if transport == "sse" else "mcp"
     print(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}/{path}", flush=True)
     app = guarded(app, os.environ.get("PEER_TOKEN"))

@@ -37,6 +37,7 @@ def test_the_sdks_server_is_listed_over_each_transport(tmp_path, live, peer):
     status, servers = listed(live)
     assert servers.pop("loopback")["status"] == "mock"
     same = {"status": "answered", "tools": 5, "server": "python-peer", "version": "1.0"}
+    same["configured"] = True
     assert (status, servers) == (0, {it: {"transport": it, **same} for it in TRANSPORTS})
 
 
@@ -85,15 +86,12 @@ def test_calls_are_answered_and_a_hung_one_is_cancelled(tmp_path, peer, transpor
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
-def test_a_server_that_dies_in_a_call_is_tried_again_for_the_next(tmp_path, peer, transport):
+def test_a_server_that_dies_in_a_call_is_reached_again_for_the_next(tmp_path, peer, transport):
     words = ["mcp__p__die", "{}", "mcp__p__add", '{"a": 1, "b": 1}']
     died, again = calls(tmp_path, peer(transport) + "timeout_seconds = 30\n", *words)
     assert died["is_error"] and "may have taken effect" in text(died)[1], died
     assert "no answer came" not in text(died)[1]
-    if transport == "stdio":
-        assert text(again) == (False, "2")
-    else:
-        assert again["is_error"] and "Connection refused" in text(again)[1], again
+    assert text(again) == (False, "2")
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])

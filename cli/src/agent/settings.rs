@@ -42,7 +42,7 @@ pub struct Settings {
     /// Tokens, by model.
     pub windows: BTreeMap<String, NonZero<u64>>,
     pub agents: BTreeMap<String, Definition>,
-    pub mcp: BTreeMap<String, Table>,
+    pub mcp: BTreeMap<String, prism_mcp::ServerConfig>,
     /// Each layer's name, and what was taken from it.
     #[serde(skip)]
     pub layers: Vec<(String, Table)>,

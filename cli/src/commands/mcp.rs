@@ -1,4 +1,5 @@
 mod cut;
+mod list;
 mod tools;
 
 use std::io::IsTerminal;
@@ -6,13 +7,25 @@ use std::io::IsTerminal;
 use crate::failure::{Exit, Failure, Outcome};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Start each server in your settings, and say whether it answers
+    List(list::Args),
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(Failure::new)?;
-        let outcome = runtime.block_on(serve());
+        let outcome = match self.command {
+            Some(Command::List(args)) => runtime.block_on(args.run()),
+            None => runtime.block_on(serve()),
+        };
         // A pass over the chains can't be stopped, and no one is left to hear its answer.
         runtime.shutdown_background();
         outcome
