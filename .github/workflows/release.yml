@@ -15,6 +15,7 @@ defaults:
 env:
   RUSTUP_TOOLCHAIN: 1.95.0
   PRISM_RELEASE_KEYS: ${{ vars.PRISM_RELEASE_KEYS }}
+  PRISM_SOURCE: ${{ github.server_url }}/${{ github.repository }}
   PRISM_RELEASE_URL: ${{ vars.PRISM_RELEASE_URL || format('{0}/{1}/releases/latest/download', github.server_url, github.repository) }}
 
 jobs:

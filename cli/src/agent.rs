@@ -1,4 +1,75 @@
-//! The agent as the binary sets it up.
+//! The agent as the binary sets it up, and the ways to drive it.
 
+mod headless;
+mod held;
+pub mod host;
+mod instructions;
+pub mod kit;
+pub mod listing;
+mod options;
+mod route;
+mod rpc;
 pub mod settings;
 pub mod trust;
+mod variables;
+pub mod words;
+
+pub use options::{Options, Rules};
+pub use route::usual_model;
+
+use crate::failure::{Failure, Outcome};
+
+/// What `prism` does with no command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Agent")]
+pub struct Args {
+    /// Run this prompt to its end, and print the answer. Piped input is added to it
+    #[arg(short, long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// What to print: the answer, an event on each line, or replies to commands on stdin
+    #[arg(long, value_name = "MODE")]
+    mode: Option<Printing>,
+    /// Answer with JSON that fits the JSON Schema in this file
+    #[arg(long, value_name = "FILE", requires = "prompt")]
+    schema: Option<std::path::PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Printing {
+    Print,
+    Json,
+    Rpc,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        match (self.mode, &self.prompt) {
+            (Some(Printing::Rpc), None) => block_on(rpc::run(&self.options)),
+            (Some(Printing::Rpc), Some(_)) => {
+                Err(Failure::new("--mode rpc takes its prompts as commands on stdin").hint("leave out -p"))
+            }
+            (mode, Some(prompt)) => {
+                let input = headless::input(prompt, self.schema.as_deref())?;
+                block_on(headless::run(&self.options, input, mode == Some(Printing::Json)))
+            }
+            (_, None) => Err(Failure::new("there is no prompt").hint("give one with -p")),
+        }
+    }
+}
+
+/// One thread starts soonest, and all that blocks for long is handed to others.
+pub fn block_on<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::new)?;
+    let outcome = runtime.block_on(work);
+    // A thread may still be waiting on stdin.
+    runtime.shutdown_background();
+    outcome
+}
+
+impl From<prism_agent::Error> for Failure {
+    fn from(error: prism_agent::Error) -> Self {
+        Failure::new(error)
+    }
+}

@@ -15,6 +15,8 @@ mod demo;
 mod doctor;
 mod export;
 mod import;
+#[cfg(feature = "agent")]
+mod init;
 mod keygen;
 #[cfg(feature = "agent")]
 mod mcp;
@@ -33,6 +35,8 @@ mod sessions;
 #[cfg(feature = "router")]
 mod status;
 mod summarize;
+#[cfg(feature = "agent")]
+mod tools;
 #[cfg(feature = "update")]
 pub mod update;
 mod usage;
@@ -102,6 +106,12 @@ pub enum Command {
     /// Check the home, the chains, the configuration and the upstreams
     #[cfg(feature = "router")]
     Doctor(doctor::Args),
+    /// List the agent's tools and what bounds them, or check a command against the rules
+    #[cfg(feature = "agent")]
+    Tools(tools::Args),
+    /// Start a Rust project that embeds the agent
+    #[cfg(feature = "agent")]
+    Init(init::Args),
     /// Offer Prism's tools to another agent over MCP, or list the servers that yours attaches
     #[cfg(feature = "agent")]
     Mcp(mcp::Args),
@@ -139,6 +149,10 @@ impl Command {
             Command::Doctor(args) => args.run(),
             #[cfg(feature = "agent")]
             Command::Mcp(args) => args.run(),
+            #[cfg(feature = "agent")]
+            Command::Tools(args) => args.run(),
+            #[cfg(feature = "agent")]
+            Command::Init(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

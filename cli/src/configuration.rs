@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use prism_gateway::{Config, Setup};
+use prism_gateway::{Config, Setup, config};
+use prism_provider::{Mock, presets};
 use prism_ledger::read_text;
 
 use crate::cards::{self, BUILT_IN, Loaded};
@@ -13,7 +14,10 @@ use crate::state;
 /// Room for some ten thousand clients.
 const FILE_BYTES_MAX: u64 = 4 << 20;
 
-#[derive(clap::Args)]
+/// The key for `--upstream`. No provider's own key goes to an address that it wasn't set for.
+const UPSTREAM_KEY: &str = "PRISM_UPSTREAM_KEY";
+
+#[derive(Clone, clap::Args)]
 pub struct ConfigArgs {
     /// The configuration [default: prism.toml in PRISM_HOME, if it is there]
     #[arg(long, value_name = "FILE", env = "PRISM_CONFIG")]
@@ -55,6 +59,52 @@ impl ConfigArgs {
         }
         Ok(Setup { card: Arc::new(card), ..setup })
     }
+}
+
+/// What the flags say of upstreams. With none, they are the configuration's or the variables'.
+pub struct Upstreams<'a> {
+    pub is_mock: bool,
+    pub url: Option<&'a str>,
+    /// Who bills for `url`.
+    pub provider: Option<&'a str>,
+    pub mock_flag: &'a str,
+}
+
+impl Upstreams<'_> {
+    pub fn add_to(&self, mut setup: Setup) -> Outcome<Setup> {
+        if self.is_mock && setup.config.upstreams.is_empty() {
+            return Ok(setup.with_upstream("mock", Arc::new(Mock)));
+        } else if self.is_mock {
+            return Ok(setup.with_stand_ins(&variable)?);
+        }
+        let Some(url) = self.url else {
+            setup = setup.with_remote_upstreams(&variable)?;
+            let usual = presets().iter().filter_map(|it| it.key_variables.first()).take(3);
+            let usual = Vec::from_iter(usual.map(String::as_str)).join(", ");
+            let hint =
+                format!("set a provider's key ({usual}, …), pass --upstream URL, or try {}", self.mock_flag);
+            return if setup.upstreams.is_empty() {
+                Err(Failure::new("there is no upstream").hint(hint))
+            } else {
+                Ok(setup)
+            };
+        };
+        let (url, provider) = (Some(url.into()), self.provider.map(String::from));
+        let keys = Vec::from_iter(variable(UPSTREAM_KEY).map(|_| UPSTREAM_KEY.into()));
+        let upstream = config::Upstream { url, provider, keys, ..<_>::default() };
+        setup.config.upstreams = [("upstream".into(), upstream)].into();
+        // Without --provider, a usual key goes only to its own provider's address.
+        let is_safe = |name: &str| {
+            self.provider.is_none()
+                || name == UPSTREAM_KEY
+                || name.to_uppercase().ends_with("_PROXY")
+        };
+        let setup = setup.with_remote_upstreams(&|name| variable(name).filter(|_| is_safe(name)));
+        setup.map_err(|why| {
+            Failure::new(why).hint(format!("the key for --upstream goes in {UPSTREAM_KEY}"))
+        })
+    }
+
 }
 
 pub fn variable(name: &str) -> Option<String> {

@@ -12,6 +12,9 @@ pub enum Exit {
     Failed = 1,
     CouldNotRun = 2,
     Inconclusive = 3,
+    /// As a shell reports a command that Ctrl-C ended.
+    #[cfg(feature = "agent")]
+    Interrupted = 130,
 }
 
 impl Exit {

@@ -23,6 +23,12 @@ const FEATURES: &[Feature] = &[
         build: "live",
         commands: &["serve", "client", "status", "doctor"],
     },
+    Feature {
+        name: "agent",
+        built_in: cfg!(feature = "agent"),
+        build: "live",
+        commands: &["tools", "init", "mcp", "-p"],
+    },
 ];
 
 fn built_in() -> Vec<&'static str> {
@@ -58,12 +64,18 @@ pub fn version() -> String {
 /// Hidden commands that take any arguments, so that [`refusal`] answers instead of the parser.
 pub fn stand_ins() -> impl Iterator<Item = clap::Command> {
     absent().flat_map(|feature| {
-        feature.commands.iter().map(|name| {
+        feature.commands.iter().filter(|name| !name.starts_with('-')).map(|name| {
             let rest = clap::Arg::new("arguments").num_args(0..).allow_hyphen_values(true);
             let command = clap::Command::new(name).hide(true).disable_help_flag(true);
             command.about(feature.lacks(name)).arg(rest.hide(true))
         })
     })
+}
+
+/// Why the words after `prism` can't run, if they are the agent's and it isn't built in.
+pub fn refusal_of_flags(words: &[String]) -> Option<Failure> {
+    let flag = words.first()?.split('=').next()?;
+    ["-p", "--prompt", "--mode", "--provider", "--model", "--resume"].contains(&flag).then(|| refusal("-p"))?
 }
 
 /// Why `command` can't run, if it belongs to a feature that isn't built in.

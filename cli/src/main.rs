@@ -21,6 +21,8 @@ mod reading;
 mod release_folder;
 mod remembered;
 mod selection;
+#[cfg(feature = "router")]
+mod signals;
 mod signer;
 mod stamp;
 mod state;
@@ -28,7 +30,10 @@ mod stitching;
 
 use std::process::ExitCode;
 
+use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser};
+
+use crate::failure::{Failure, Outcome};
 
 // The system's allocator hands each chunk's pages back, and faults them in again for the next.
 #[global_allocator]
@@ -39,9 +44,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "prism", version = features::version(), max_term_width = 100, after_help = AFTER_HELP)]
 struct Prism {
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
+    #[cfg(feature = "agent")]
+    #[command(flatten)]
+    agent: agent::Args,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
+    #[arg(help_heading = None)]
     color: clap::ColorChoice,
 }
 
@@ -50,13 +59,28 @@ Exit status: 0 everything asked for holds; 1 a check failed; 2 could not run; 3 
 New here? Run `prism demo`, or `prism import` and then `prism usage`.";
 
 fn main() -> ExitCode {
-    let matches = Prism::command().subcommands(features::stand_ins()).get_matches();
-    if let Some(refusal) = matches.subcommand_name().and_then(features::refusal) {
-        return ExitCode::from(refusal.report() as u8);
-    }
-    let Prism { command, color } = Prism::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
-    output::set_colour(color);
+    ExitCode::from(run().unwrap_or_else(Failure::report) as u8)
+}
+
+fn run() -> Outcome {
+    features::refusal_of_flags(&state::arguments()).map_or(Ok(()), Err)?;
+    let has_agent = cfg!(feature = "agent");
+    let parser = Prism::command().subcommand_required(!has_agent).arg_required_else_help(!has_agent);
+    let matches = parser.subcommands(features::stand_ins()).get_matches();
+    matches.subcommand_name().and_then(features::refusal).map_or(Ok(()), Err)?;
+    let prism = Prism::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
+    output::set_colour(prism.color);
     #[cfg(feature = "update")]
-    let _in_use = command.holds_off_updates().then(commands::update::InUse::new);
-    ExitCode::from(command.run().unwrap_or_else(|failure| failure.report()) as u8)
+    let _in_use = prism.command.as_ref().is_none_or(|it| it.holds_off_updates()).then(commands::update::InUse::new);
+    let is_typed = |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    match prism.command {
+        Some(_) if matches.ids().filter(is_typed).any(|id| id != "color" && id != "Prism") => {
+            Err(Failure::new("a flag stands before the command").hint("put the command first"))
+        }
+        Some(command) => command.run(),
+        #[cfg(feature = "agent")]
+        None => prism.agent.run(),
+        #[cfg(not(feature = "agent"))]
+        None => Err(Failure::new("there is no command")),
+    }
 }

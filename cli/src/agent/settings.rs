@@ -53,7 +53,7 @@ pub struct Settings {
     files: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Deserialize, serde::Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     None,
@@ -63,6 +63,12 @@ pub enum Effort {
     High,
     Xhigh,
     Max,
+}
+
+impl std::fmt::Display for Effort {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&prism_report::figures::word(self))
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -130,6 +136,11 @@ impl Settings {
             Value::Table(layers.iter().fold(Table::new(), |all, (_, layer)| merge(all, layer)));
         let settings = Settings::deserialize(merged).map_err(|why| Failure::new(why.message()))?;
         Ok(Settings { layers, untrusted, files, ..settings })
+    }
+
+    pub fn untrusted_warning(&self) -> Option<String> {
+        let names = Some(self.untrusted.join(", ")).filter(|it| !it.is_empty())?;
+        Some(format!("{REPOSITORY_FILE} sets {names}, ignored until you run `prism tools trust`"))
     }
 
     pub fn files(&self) -> &[PathBuf] {

@@ -1,17 +1,11 @@
-use std::sync::Arc;
-
-use prism_gateway::{Setup, config};
-use prism_provider::{Mock, presets};
+use prism_gateway::Setup;
 use prism_report::terminal::{Mark, Page};
 use prism_router::{LOCAL_ORG, Router};
 
-use crate::configuration::{ConfigArgs, variable};
+use crate::configuration::{ConfigArgs, Upstreams};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::Output;
 use crate::state;
-
-/// The key for `--upstream`. No provider's own key goes to an address that it wasn't set for.
-const UPSTREAM_KEY: &str = "PRISM_UPSTREAM_KEY";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,12 +32,14 @@ impl Args {
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
         // A stream takes two of them, and the usual limit is 1,024.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
-        let (setup, home) = (self.setup()?, state::home()?);
+        let (url, provider) = (self.upstream.as_deref(), self.provider.as_deref());
+let upstreams = Upstreams { is_mock: self.mock, url, provider, mock_flag: "--mock" };
+let (setup, home) = (upstreams.add_to(self.config.setup()?)?, state::home()?);
         let mut address = prism_router::address(&setup.config);
         address.set_port(self.port.unwrap_or(address.port()));
         let runtime = tokio::runtime::Runtime::new().map_err(Failure::new)?;
         let served = runtime.block_on(async {
-            let stops = stops().map_err(Failure::new)?;
+            let stops = crate::signals::stops()?;
             let router = Router::bind(setup, &home, address).await?;
             self.announce(&router)?;
             router.serve(stops).await;
@@ -52,41 +48,6 @@ impl Args {
         // What still runs is a download to a client that has stopped reading.
         runtime.shutdown_background();
         served
-    }
-
-    fn setup(&self) -> Outcome<Setup> {
-        let mut setup = self.config.setup()?;
-        if self.mock && setup.config.upstreams.is_empty() {
-            return Ok(setup.with_upstream("mock", Arc::new(Mock)));
-        } else if self.mock {
-            return Ok(setup.with_stand_ins(&variable)?);
-        }
-        let Some(url) = &self.upstream else {
-            setup = setup.with_remote_upstreams(&variable)?;
-            let usual = presets().iter().filter_map(|it| it.key_variables.first()).take(3);
-            let usual = Vec::from_iter(usual.map(String::as_str)).join(", ");
-            let hint =
-                format!("set a provider's key ({usual}, …), pass --upstream URL, or try --mock");
-            return if setup.upstreams.is_empty() {
-                Err(Failure::new("there is no upstream").hint(hint))
-            } else {
-                Ok(setup)
-            };
-        };
-        let (url, provider) = (Some(url.clone()), self.provider.clone());
-        let keys = Vec::from_iter(variable(UPSTREAM_KEY).map(|_| UPSTREAM_KEY.into()));
-        let upstream = config::Upstream { url, provider, keys, ..<_>::default() };
-        setup.config.upstreams = [("upstream".into(), upstream)].into();
-        // Without --provider, a usual key goes only to its own provider's address.
-        let is_safe = |name: &str| {
-            self.provider.is_none()
-                || name == UPSTREAM_KEY
-                || name.to_uppercase().ends_with("_PROXY")
-        };
-        let setup = setup.with_remote_upstreams(&|name| variable(name).filter(|_| is_safe(name)));
-        setup.map_err(|why| {
-            Failure::new(why).hint(format!("the key for --upstream goes in {UPSTREAM_KEY}"))
-        })
     }
 
     fn announce(&self, router: &Router) -> Outcome<()> {
@@ -123,19 +84,3 @@ impl Args {
     }
 }
 
-#[cfg(unix)]
-fn stops() -> std::io::Result<impl futures_util::Stream<Item = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
-    let mut signals = kinds.into_iter().map(signal).collect::<Result<Vec<_>, _>>()?;
-    Ok(futures_util::stream::poll_fn(move |context| {
-        let mut polls = signals.iter_mut().map(|signal| signal.poll_recv(context));
-        polls.find(std::task::Poll::is_ready).unwrap_or(std::task::Poll::Pending)
-    }))
-}
-
-#[cfg(windows)]
-fn stops() -> std::io::Result<impl futures_util::Stream<Item = ()>> {
-    let mut signal = tokio::signal::windows::ctrl_c()?;
-    Ok(futures_util::stream::poll_fn(move |context| signal.poll_recv(context)))
-}

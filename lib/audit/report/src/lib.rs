@@ -8,7 +8,7 @@
 //! ```
 
 pub mod dispute;
-mod figures;
+pub mod figures;
 pub mod handover;
 pub mod html;
 pub mod terminal;

@@ -94,6 +94,8 @@ impl Context {
     /// From a provider: the receipt of a call, or the id of a request whose receipt never came.
     pub fn receipt(&self, receipt: Result<Receipted, String>) {
         let Some(run) = &self.run else { return };
+        let hooks = &run.session.agent().0.plan.hooks;
+        receipt.iter().for_each(|receipt| hooks.iter().for_each(|it| it.on_receipt(receipt, self)));
         for owner in [self].into_iter().chain(&run.parent).filter_map(|it| it.run.as_ref()) {
             let agent = self.agent_name().filter(|_| owner.parent.is_none()).map(String::from);
             let line = receipt.as_ref().ok().map(|it| it.line.clone());

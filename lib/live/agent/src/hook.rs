@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::{Builder, Context, Envelope, Message, Output, Reply, Request, ToolCall};
+use crate::{Builder, Context, Envelope, Message, Output, Receipted, Reply, Request, ToolCall};
 
 /// Hooks run in the order they were added. An error stops the run, or refuses the one tool call.
 #[async_trait]
@@ -26,6 +26,9 @@ pub trait Hook: Send + Sync {
     }
 
     async fn after_tool(&self, _call: &ToolCall, _output: &mut Output, _: &Context) {}
+
+    /// It is called once for each, a sub-agent's too.
+    fn on_receipt(&self, _receipt: &Receipted, _: &Context) {}
 
     /// It must not block. A sub-agent's events come under its own session.
     fn on_event(&self, _envelope: &Envelope) {}

@@ -1,0 +1,134 @@
+//! Puts the agent together from the settings: its route, tools, rules and store.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prism_agent::{
+    Agent, Builder, Choice, Jsonl, Limits, Listed, Operator, Secrets, Session,
+    Store,
+};
+use prism_mcp::Servers;
+use prism_tools::{Mailbox, Toolbox};
+
+use super::instructions::{Project, ROLE};
+use super::route::Route;
+use super::settings::Settings;
+use super::variables::Variables;
+use super::Options;
+use super::held::Held;
+use super::kit::{permissions, toolbox, warnings, with_tools};
+use crate::configuration::variable;
+use crate::failure::{Failure, Outcome};
+use crate::state;
+
+/// For the receipts of calls that were cut off. A later start writes any that are still missing.
+const CLOSE_WITHIN: Duration = Duration::from_secs(5);
+
+pub struct Host {
+    pub agent: Agent,
+    pub settings: Settings,
+    pub route: Route,
+    pub toolbox: Toolbox,
+    pub servers: Servers,
+    pub mailbox: Arc<Mailbox>,
+}
+
+pub fn store() -> Outcome<Jsonl> {
+    Ok(Jsonl::new(state::home()?.file("sessions")))
+}
+
+/// Newest first, without sub-agents'.
+pub fn sessions() -> Outcome<Vec<Listed>> {
+    let mut listed = store()?.list()?;
+    listed.retain(|it| it.within.is_none());
+    listed.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
+    Ok(listed)
+}
+
+impl Host {
+    pub async fn start(options: &Options, operator: Option<Arc<dyn Operator>>, more: impl FnOnce(Builder) -> Builder) -> Outcome<Self> {
+        let (settings, root, setup) = (options.settings()?, options.rules.workspace()?, options.config.setup()?);
+        let Variables { for_commands, secrets } = Variables::read(&setup.config, &settings.pass_variables);
+        let route = Route::open(&settings, setup)?;
+        let name = root.file_name().unwrap_or_default().to_string_lossy();
+        let mailbox = Mailbox::open(state::home()?.file("mail"), &name, &root.to_string_lossy());
+        let mailbox = Arc::new(mailbox.map_err(Failure::new)?);
+        let own = prism_tools::Settings { environment: for_commands, mailbox: Some(mailbox.clone()), ..<_>::default() };
+        let toolbox = toolbox(&settings, &root, own)?;
+        let servers = Servers::connect(&settings.mcp, &variable, &root).await;
+        let limits = Limits {
+            turns: settings.max_turns.map_or(Limits::default().turns, Into::into),
+            time: settings.max_seconds.map(|it| Duration::from_secs(it.get())),
+            spend: settings.max_spend,
+            ..Limits::default()
+        };
+        // A resumed session may bring its own model, so a missing one is refused only later.
+        let model = route.model(settings.model.as_deref()).unwrap_or_default();
+        let mut builder = Agent::builder(route.provider.clone(), model)
+            .reasoning(settings.reasoning.map(|it| it.to_string()))
+            .instructions(ROLE)
+            .context(Project(root.clone()))
+            .permissions(permissions(&settings, &root)?)
+            .secrets(Secrets::new(secrets.iter().chain(servers.secrets())))
+            .store(Arc::new(store()?))
+            .place(root.to_string_lossy())
+            .limits(limits)
+            .hook(Held);
+        builder = with_tools(builder, &settings, &toolbox, &servers);
+        builder = operator.into_iter().fold(builder, Builder::operator);
+        if let Some(path) = &options.otel {
+            let file = std::fs::File::options().append(true).create(true).open(path);
+            builder = builder.telemetry(file.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?);
+        }
+        Ok(Host { agent: more(builder).build()?, settings, route, toolbox, servers, mailbox })
+    }
+
+    /// What the user should know before the first prompt.
+    pub fn warnings(&self) -> Vec<String> {
+        warnings(&self.settings, &self.servers)
+    }
+
+    /// The one that the flags ask for.
+    pub fn session(&self, options: &Options) -> Outcome<Session> {
+        let session = match &options.resume {
+            Some(id) => self.resume(id)?,
+            None => self.agent.session(),
+        };
+        let own = session.choice();
+        let named = options.model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty()));
+        let reasoning = options.reasoning.map(|it| it.to_string()).or(own.reasoning.clone());
+        self.choose(&session, Choice { model: self.route.model(named)?, reasoning, ..own.clone() })?;
+        Ok(session)
+    }
+
+    pub fn choose(&self, session: &Session, choice: Choice) -> Outcome<()> {
+        session.set_window(self.settings.windows.get(&choice.model).map(|it| it.get()));
+        Ok(session.choose(choice)?)
+    }
+
+    /// By its id or the start of it, or with none, the workspace's latest.
+    pub fn resume(&self, id: &str) -> Outcome<Session> {
+        let id = match self.agent.resume(id) {
+            Err(prism_agent::Error::NoSession(_)) => id.trim(),
+            found => return Ok(found?),
+        };
+        let root = self.toolbox.workspace().root().to_str();
+        let mut found = sessions()?.into_iter().filter(|it| if id.is_empty() { it.place.as_deref() == root } else { it.id.starts_with(id) });
+        match (found.next(), found.next()) {
+            (Some(one), Some(other)) if !id.is_empty() => Err(Failure::new(format!("{id} could be {} or {}", one.id, other.id))),
+            (Some(one), _) => Ok(self.agent.resume(&one.id)?),
+            (None, _) if id.is_empty() => Err(Failure::new("this workspace has no session to resume")),
+            (None, _) => Err(Failure::new(format!("there is no session {id}")).hint("`prism sessions` lists those with receipts")),
+        }
+    }
+
+    pub async fn close(self) {
+        self.toolbox.stop();
+        self.servers.close().await;
+        if let Some(gateway) = &self.route.gateway {
+            gateway.stop();
+            let _ = tokio::time::timeout(CLOSE_WITHIN, gateway.finish()).await;
+        }
+    }
+}
+

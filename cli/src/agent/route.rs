@@ -1,0 +1,80 @@
+//! Where the agent's calls go: through a gateway in this process, or through a Prism router.
+
+use std::sync::Arc;
+
+use prism_agent::{InProcess, Provider, Router};
+use prism_gateway::{Gateway, Setup};
+use prism_router::LOCAL_ORG;
+
+use super::settings::Settings;
+use crate::configuration::{Upstreams, variable};
+use crate::failure::{Failure, Outcome};
+use crate::state;
+
+const MOCK: &str = "mock";
+/// For a user who names no model, by provider.
+const USUAL: [(&str, &str); 6] = [
+    ("anthropic", "claude-sonnet-5-5"),
+    ("openai", "gpt-5.6"),
+    ("google", "gemini-3.8-flash"),
+    ("openrouter", "anthropic/claude-sonnet-5.5"),
+    ("deepseek", "deepseek-chat"),
+    ("xai", "grok-4.7"),
+];
+
+/// With no provider, that of a mock or a router.
+pub fn usual_model(provider: Option<&str>) -> Option<&'static str> {
+    USUAL.iter().find(|it| provider.is_none_or(|name| name == it.0)).map(|it| it.1)
+}
+
+pub struct Route {
+    pub provider: Arc<dyn Provider>,
+    pub gateway: Option<Arc<Gateway>>,
+    /// For people.
+    pub name: String,
+    pub usual_model: Option<String>,
+    /// The upstream that `--provider` named, which then goes before each model's name.
+    prefix: Option<String>,
+}
+
+impl Route {
+    pub fn through(url: &str) -> Outcome<Self> {
+        let router = Router::new(url, variable("PRISM_API_KEY").filter(|it| !it.trim().is_empty()), &variable)?;
+        let (name, usual_model) = (format!("the router at {}", router.origin()), usual_model(None).map(String::from));
+        Ok(Route { provider: Arc::new(router), gateway: None, name, usual_model, prefix: None })
+    }
+
+    pub fn open(settings: &Settings, mut setup: Setup) -> Outcome<Self> {
+        if let Some(url) = &settings.endpoint {
+            return Route::through(url);
+        }
+        let (named, url) = (settings.provider.as_deref(), settings.upstream.as_deref());
+        let is_mock = named == Some(MOCK);
+        let pinned = named.filter(|_| !is_mock && url.is_none());
+        // One that needs no key, such as Ollama, is not found by a variable.
+        if let Some(name) = pinned.filter(|name| !setup.config.upstreams.contains_key(*name)) {
+            setup.config.upstreams = [(name.into(), <_>::default())].into();
+            setup.config.models.clear();
+        }
+        let setup = Upstreams { is_mock, url, provider: named, mock_flag: "--provider mock" }.add_to(setup)?;
+        let bills = |provider: &str| {
+            let mut upstreams = setup.upstreams.iter().filter(|it| pinned.is_none_or(|name| name == it.0));
+            is_mock || upstreams.any(|(_, it)| it.billing("").provider == Some(provider))
+        };
+        let usual_model = USUAL.iter().find(|it| bills(it.0)).map(|it| it.1.into());
+        let origins = setup.remote.iter().map(|(name, it)| format!("{name} at {}", it.origin()));
+        let name = if is_mock { "a mock; no model is called".into() } else { Vec::from_iter(origins).join(", ") };
+        let prefix = pinned.filter(|_| setup.upstreams.len() > 1).map(|name| format!("{name}/"));
+        let gateway = Gateway::open(setup, &state::home()?)?;
+        let provider = InProcess::new(gateway.clone(), settings.org.as_deref().unwrap_or(LOCAL_ORG))?;
+        Ok(Route { provider: Arc::new(provider), gateway: Some(gateway), name, usual_model, prefix })
+    }
+
+    /// The name to ask for.
+    pub fn model(&self, wanted: Option<&str>) -> Outcome<String> {
+        let model = wanted.or(self.usual_model.as_deref());
+        let model = model.ok_or_else(|| Failure::new(format!("no model is named for {}", self.name)).hint("pass --model"))?;
+        let prefix = self.prefix.as_deref().filter(|prefix| !model.starts_with(prefix));
+        Ok([prefix.unwrap_or_default(), model].concat())
+    }
+}
