@@ -6,5 +6,8 @@ fn main() {
     // A release sets it, so that no path of the machine that built it is in the binary.
     println!("cargo::rerun-if-env-changed=PRISM_SOURCE");
     let checkout = || std::env::var("CARGO_MANIFEST_DIR").expect("cargo sets it") + "/..";
-    println!("cargo::rustc-env=PRISM_SOURCE={}", std::env::var("PRISM_SOURCE").unwrap_or_else(|_| checkout()));
+    println!(
+        "cargo::rustc-env=PRISM_SOURCE={}",
+        std::env::var("PRISM_SOURCE").unwrap_or_else(|_| checkout())
+    );
 }

@@ -48,7 +48,8 @@ impl Args {
         match (self.mode, &self.prompt) {
             (Some(Printing::Rpc), None) => block_on(rpc::run(&self.options)),
             (Some(Printing::Rpc), Some(_)) => {
-                Err(Failure::new("--mode rpc takes its prompts as commands on stdin").hint("leave out -p"))
+                Err(Failure::new("--mode rpc takes its prompts as commands on stdin")
+                    .hint("leave out -p"))
             }
             (mode, Some(prompt)) => {
                 let input = headless::input(prompt, self.schema.as_deref())?;
@@ -61,7 +62,8 @@ impl Args {
 
 /// One thread starts soonest, and all that blocks for long is handed to others.
 pub fn block_on<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::new)?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::new)?;
     let outcome = runtime.block_on(work);
     // A thread may still be waiting on stdin.
     runtime.shutdown_background();

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use prism_gateway::{Config, Setup, config};
-use prism_provider::{Mock, presets};
 use prism_ledger::read_text;
+use prism_provider::{Mock, presets};
 
 use crate::cards::{self, BUILT_IN, Loaded};
 use crate::failure::{Failure, Outcome};
@@ -81,8 +81,10 @@ impl Upstreams<'_> {
             setup = setup.with_remote_upstreams(&variable)?;
             let usual = presets().iter().filter_map(|it| it.key_variables.first()).take(3);
             let usual = Vec::from_iter(usual.map(String::as_str)).join(", ");
-            let hint =
-                format!("set a provider's key ({usual}, …), pass --upstream URL, or try {}", self.mock_flag);
+            let hint = format!(
+                "set a provider's key ({usual}, …), pass --upstream URL, or try {}",
+                self.mock_flag
+            );
             return if setup.upstreams.is_empty() {
                 Err(Failure::new("there is no upstream").hint(hint))
             } else {
@@ -104,7 +106,6 @@ impl Upstreams<'_> {
             Failure::new(why).hint(format!("the key for --upstream goes in {UPSTREAM_KEY}"))
         })
     }
-
 }
 
 pub fn variable(name: &str) -> Option<String> {

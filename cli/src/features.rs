@@ -75,7 +75,9 @@ pub fn stand_ins() -> impl Iterator<Item = clap::Command> {
 /// Why the words after `prism` can't run, if they are the agent's and it isn't built in.
 pub fn refusal_of_flags(words: &[String]) -> Option<Failure> {
     let flag = words.first()?.split('=').next()?;
-    ["-p", "--prompt", "--mode", "--provider", "--model", "--resume"].contains(&flag).then(|| refusal("-p"))?
+    ["-p", "--prompt", "--mode", "--provider", "--model", "--resume"]
+        .contains(&flag)
+        .then(|| refusal("-p"))?
 }
 
 /// Why `command` can't run, if it belongs to a feature that isn't built in.

@@ -65,14 +65,20 @@ fn main() -> ExitCode {
 fn run() -> Outcome {
     features::refusal_of_flags(&state::arguments()).map_or(Ok(()), Err)?;
     let has_agent = cfg!(feature = "agent");
-    let parser = Prism::command().subcommand_required(!has_agent).arg_required_else_help(!has_agent);
+    let parser =
+        Prism::command().subcommand_required(!has_agent).arg_required_else_help(!has_agent);
     let matches = parser.subcommands(features::stand_ins()).get_matches();
     matches.subcommand_name().and_then(features::refusal).map_or(Ok(()), Err)?;
     let prism = Prism::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     output::set_colour(prism.color);
     #[cfg(feature = "update")]
-    let _in_use = prism.command.as_ref().is_none_or(|it| it.holds_off_updates()).then(commands::update::InUse::new);
-    let is_typed = |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    let _in_use = prism
+        .command
+        .as_ref()
+        .is_none_or(|it| it.holds_off_updates())
+        .then(commands::update::InUse::new);
+    let is_typed =
+        |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
     match prism.command {
         Some(_) if matches.ids().filter(is_typed).any(|id| id != "color" && id != "Prism") => {
             Err(Failure::new("a flag stands before the command").hint("put the command first"))

@@ -5,7 +5,9 @@ use futures_util::Stream;
 use crate::failure::{Failure, Outcome};
 
 #[cfg(unix)]
-fn of(kinds: &[tokio::signal::unix::SignalKind]) -> Outcome<impl Stream<Item = ()> + Unpin + use<>> {
+fn of(
+    kinds: &[tokio::signal::unix::SignalKind],
+) -> Outcome<impl Stream<Item = ()> + Unpin + use<>> {
     let signals = kinds.iter().map(|kind| tokio::signal::unix::signal(*kind));
     let mut signals = signals.collect::<Result<Vec<_>, _>>().map_err(Failure::new)?;
     Ok(futures_util::stream::poll_fn(move |context| {

@@ -6,7 +6,15 @@ use crate::sandbox::Sandbox;
 #[cfg(not(feature = "update"))]
 fn a_command_of_another_build_names_that_build_whatever_its_arguments() {
     let sandbox = Sandbox::new();
-    for words in ["update", "upgrade --if-idle", "update auto off", "update --help"] {
+    for words in [
+        "update",
+        "upgrade --if-idle",
+        "update auto off",
+        "update --help",
+        "-p Hi",
+        "--provider=mock",
+        "tools",
+    ] {
         sandbox.run(words).refuses("is in the live build");
     }
     assert!(!sandbox.run("--help").stdout.contains("upgrade"));

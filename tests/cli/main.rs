@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+#[cfg(feature = "agent")]
+mod agent;
 mod bad_input;
 mod bill_edges;
 mod bill_files;
@@ -43,6 +45,8 @@ mod resaved;
 mod retired;
 #[cfg(feature = "router")]
 mod router;
+#[cfg(feature = "agent")]
+mod rpc;
 mod sandbox;
 mod segments;
 mod small_card;

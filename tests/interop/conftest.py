@@ -1,6 +1,7 @@
 """The programs under test, each run in a scratch folder with a cleared environment."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -52,6 +53,21 @@ def built(variable):
     if not os.environ.get(variable):
         pytest.fail(f"set {variable} to the path of the built program", pytrace=False)
     return Path(os.environ[variable]).resolve()
+
+
+def inner_pytest(scratch, tests, rig, *options):
+    """Runs a file of tests as a pytest of its own, with no network but loopback.
+
+    `PRISM_PYTEST_ARGS` goes to that run, as in `PRISM_PYTEST_ARGS="-x -k drain"`.
+    """
+    paths = [name for name in os.environ if name.endswith(("_BIN", "_CORPUS", "_AGENTS"))]
+    variables = [f"{name}={built(name)}" for name in paths if name.startswith("PRISM_")]
+    inner = apart(scratch, "/usr/bin/env", *variables, sys.executable, "-m", "pytest", "-q")
+    options += ("-o", "addopts=", "-p", "no:cacheprovider", "-p", rig, "--tb=short")
+    options += ("--basetemp", scratch / "tests", *shlex.split(os.getenv("PRISM_PYTEST_ARGS", "")))
+    result = inner.run(*options, Path(__file__).with_name(tests))
+    print(result.stdout, result.stderr)
+    assert result.returncode == 0
 
 
 @pytest.fixture

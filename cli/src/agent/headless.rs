@@ -40,7 +40,8 @@ pub fn print_line(line: &impl serde::Serialize) -> bool {
 pub fn input(prompt: &str, schema: Option<&Path>) -> Outcome<Input> {
     let piped = if prompt == "-" || is_piped() { Some(read_stdin()?) } else { None };
     let texts = Some(prompt.to_owned()).filter(|it| it != "-").into_iter().chain(piped);
-    let input = Input::from(Message::user(texts.filter(|it| !it.trim().is_empty()).map(Block::text)));
+    let input =
+        Input::from(Message::user(texts.filter(|it| !it.trim().is_empty()).map(Block::text)));
     let Some(path) = schema else { return Ok(input) };
     let schema = serde_json::from_str(&prism_ledger::read_text(path, INPUT_BYTES_MAX)?);
     Ok(input.with_schema(schema.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?))
@@ -48,7 +49,10 @@ pub fn input(prompt: &str, schema: Option<&Path>) -> Outcome<Input> {
 
 fn is_piped() -> bool {
     use std::os::{fd::AsFd, unix::fs::FileTypeExt};
-    let stdin = std::io::stdin().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
+    let stdin = std::io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .and_then(|it| std::fs::File::from(it).metadata());
     stdin.is_ok_and(|it| it.is_file() || it.file_type().is_fifo())
 }
 
@@ -59,7 +63,9 @@ fn read_stdin() -> Outcome<String> {
             words::warn("waiting for the end of stdin; if there is no input, add `< /dev/null`");
         }
     });
-    prism_ledger::decoded(std::io::stdin()).and_then(|text| prism_ledger::text_within(text, INPUT_BYTES_MAX)).map_err(|why| Failure::new(format!("stdin: {why}")))
+    prism_ledger::decoded(std::io::stdin())
+        .and_then(|text| prism_ledger::text_within(text, INPUT_BYTES_MAX))
+        .map_err(|why| Failure::new(format!("stdin: {why}")))
 }
 
 pub async fn run(options: &Options, input: Input, is_json: bool) -> Outcome {
@@ -84,7 +90,9 @@ pub async fn run(options: &Options, input: Input, is_json: bool) -> Outcome {
                 }
             };
             if !is_json {
-                words::step(&envelope.event).into_iter().for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
+                words::step(&envelope.event)
+                    .into_iter()
+                    .for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
             } else if !print_line(&Line { r#type: "event", id: None, envelope: &envelope }) {
                 session.abort();
             }
@@ -93,8 +101,11 @@ pub async fn run(options: &Options, input: Input, is_json: bool) -> Outcome {
         if !is_json {
             let text = outcome.value.as_ref().map_or(outcome.text.clone(), |it| it.to_string());
             let text = if std::io::stdout().is_terminal() { words::inert(&text) } else { text };
-            output::stream(|out| if text.is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) })?;
-            let _ = writeln!(std::io::stderr(), "{} · {}", session.id(), words::spent(&outcome.totals));
+            output::stream(|out| {
+                if text.is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) }
+            })?;
+            let _ =
+                writeln!(std::io::stderr(), "{} · {}", session.id(), words::spent(&outcome.totals));
         }
         match outcome.status {
             Status::Completed => Ok(Exit::Holds),

@@ -15,10 +15,15 @@ impl Hook for Held {
             return;
         }
         let keep = || {
-            let folder = state::home().map_err(|why| std::io::Error::other(why.to_string()))?.file("held");
+            let folder =
+                state::home().map_err(|why| std::io::Error::other(why.to_string()))?.file("held");
             std::fs::create_dir_all(&folder)?;
             let path = folder.join(context.session_id()).with_extension("jsonl");
-            std::fs::File::options().append(true).create(true).open(path)?.write_all(format!("{}\n", receipt.line).as_bytes())
+            std::fs::File::options()
+                .append(true)
+                .create(true)
+                .open(path)?
+                .write_all(format!("{}\n", receipt.line).as_bytes())
         };
         if let Err(why) = keep() {
             words::warn(&format!("the receipt {} is kept only in the session: {why}", receipt.id));

@@ -4,19 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prism_agent::{
-    Agent, Builder, Choice, Jsonl, Limits, Listed, Operator, Secrets, Session,
-    Store,
+    Agent, Builder, Choice, Jsonl, Limits, Listed, Operator, Secrets, Session, Store,
 };
 use prism_mcp::Servers;
 use prism_tools::{Mailbox, Toolbox};
 
+use super::Options;
+use super::held::Held;
 use super::instructions::{Project, ROLE};
+use super::kit::{permissions, toolbox, warnings, with_tools};
 use super::route::Route;
 use super::settings::Settings;
 use super::variables::Variables;
-use super::Options;
-use super::held::Held;
-use super::kit::{permissions, toolbox, warnings, with_tools};
 use crate::configuration::variable;
 use crate::failure::{Failure, Outcome};
 use crate::state;
@@ -46,14 +45,24 @@ pub fn sessions() -> Outcome<Vec<Listed>> {
 }
 
 impl Host {
-    pub async fn start(options: &Options, operator: Option<Arc<dyn Operator>>, more: impl FnOnce(Builder) -> Builder) -> Outcome<Self> {
-        let (settings, root, setup) = (options.settings()?, options.rules.workspace()?, options.config.setup()?);
-        let Variables { for_commands, secrets } = Variables::read(&setup.config, &settings.pass_variables);
+    pub async fn start(
+        options: &Options,
+        operator: Option<Arc<dyn Operator>>,
+        more: impl FnOnce(Builder) -> Builder,
+    ) -> Outcome<Self> {
+        let (settings, root, setup) =
+            (options.settings()?, options.rules.workspace()?, options.config.setup()?);
+        let Variables { for_commands, secrets } =
+            Variables::read(&setup.config, &settings.pass_variables);
         let route = Route::open(&settings, setup)?;
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let mailbox = Mailbox::open(state::home()?.file("mail"), &name, &root.to_string_lossy());
         let mailbox = Arc::new(mailbox.map_err(Failure::new)?);
-        let own = prism_tools::Settings { environment: for_commands, mailbox: Some(mailbox.clone()), ..<_>::default() };
+        let own = prism_tools::Settings {
+            environment: for_commands,
+            mailbox: Some(mailbox.clone()),
+            ..<_>::default()
+        };
         let toolbox = toolbox(&settings, &root, own)?;
         let servers = Servers::connect(&settings.mcp, &variable, &root).await;
         let limits = Limits {
@@ -78,7 +87,8 @@ impl Host {
         builder = operator.into_iter().fold(builder, Builder::operator);
         if let Some(path) = &options.otel {
             let file = std::fs::File::options().append(true).create(true).open(path);
-            builder = builder.telemetry(file.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?);
+            builder = builder
+                .telemetry(file.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?);
         }
         Ok(Host { agent: more(builder).build()?, settings, route, toolbox, servers, mailbox })
     }
@@ -97,7 +107,10 @@ impl Host {
         let own = session.choice();
         let named = options.model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty()));
         let reasoning = options.reasoning.map(|it| it.to_string()).or(own.reasoning.clone());
-        self.choose(&session, Choice { model: self.route.model(named)?, reasoning, ..own.clone() })?;
+        self.choose(
+            &session,
+            Choice { model: self.route.model(named)?, reasoning, ..own.clone() },
+        )?;
         Ok(session)
     }
 
@@ -113,12 +126,19 @@ impl Host {
             found => return Ok(found?),
         };
         let root = self.toolbox.workspace().root().to_str();
-        let mut found = sessions()?.into_iter().filter(|it| if id.is_empty() { it.place.as_deref() == root } else { it.id.starts_with(id) });
+        let mut found = sessions()?.into_iter().filter(|it| {
+            if id.is_empty() { it.place.as_deref() == root } else { it.id.starts_with(id) }
+        });
         match (found.next(), found.next()) {
-            (Some(one), Some(other)) if !id.is_empty() => Err(Failure::new(format!("{id} could be {} or {}", one.id, other.id))),
+            (Some(one), Some(other)) if !id.is_empty() => {
+                Err(Failure::new(format!("{id} could be {} or {}", one.id, other.id)))
+            }
             (Some(one), _) => Ok(self.agent.resume(&one.id)?),
-            (None, _) if id.is_empty() => Err(Failure::new("this workspace has no session to resume")),
-            (None, _) => Err(Failure::new(format!("there is no session {id}")).hint("`prism sessions` lists those with receipts")),
+            (None, _) if id.is_empty() => {
+                Err(Failure::new("this workspace has no session to resume"))
+            }
+            (None, _) => Err(Failure::new(format!("there is no session {id}"))
+                .hint("`prism sessions` lists those with receipts")),
         }
     }
 
@@ -131,4 +151,3 @@ impl Host {
         }
     }
 }
-

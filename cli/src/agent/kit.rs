@@ -21,12 +21,19 @@ pub fn permissions(settings: &Settings, root: &Path) -> Outcome<Permissions> {
         let rule = if pattern.is_empty() { "path:**".into() } else { format!("path:./{pattern}/") };
         deny.push(rule.parse().map_err(Failure::new)?);
     }
-    Ok(Permissions { mode: settings.mode, allow: settings.allow.clone(), deny, root: Some(root.into()) })
+    Ok(Permissions {
+        mode: settings.mode,
+        allow: settings.allow.clone(),
+        deny,
+        root: Some(root.into()),
+    })
 }
 
 pub fn toolbox(settings: &Settings, root: &Path, more: prism_tools::Settings) -> Outcome<Toolbox> {
-    let workspace = Workspace::open(root).map_err(|why| Failure::new(format!("{}: {why}", root.display())))?;
-    let whole = |path: &std::path::PathBuf| match path.strip_prefix("~").ok().zip(dirs::home_dir()) {
+    let workspace =
+        Workspace::open(root).map_err(|why| Failure::new(format!("{}: {why}", root.display())))?;
+    let whole = |path: &std::path::PathBuf| match path.strip_prefix("~").ok().zip(dirs::home_dir())
+    {
         Some((rest, home)) => home.join(rest),
         None => path.clone(),
     };
@@ -42,11 +49,18 @@ pub fn toolbox(settings: &Settings, root: &Path, more: prism_tools::Settings) ->
 
 pub fn warnings(settings: &Settings, servers: &Servers) -> Vec<String> {
     let failed = servers.statuses().iter();
-    let failed = failed.filter_map(|it| Some(format!("the MCP server {} is left out: {}", it.name, it.cause.as_ref()?)));
+    let failed = failed.filter_map(|it| {
+        Some(format!("the MCP server {} is left out: {}", it.name, it.cause.as_ref()?))
+    });
     settings.untrusted_warning().into_iter().chain(failed).collect()
 }
 
-pub fn with_tools(builder: Builder, settings: &Settings, toolbox: &Toolbox, servers: &Servers) -> Builder {
+pub fn with_tools(
+    builder: Builder,
+    settings: &Settings,
+    toolbox: &Toolbox,
+    servers: &Servers,
+) -> Builder {
     let builder = builder.tools(toolbox.tools().into_iter().chain(servers.tools()));
     subagents(settings).into_iter().fold(builder, Builder::subagent)
 }
@@ -64,9 +78,15 @@ fn subagents(settings: &Settings) -> Vec<Subagent> {
         ("explore".to_owned(), own("searches and reads, and changes nothing", Some(&reading))),
     ]);
     all.extend(settings.agents.clone());
-    let subagent = |(name, Definition { description, instructions, tools, model })| Subagent { name, description, instructions, tools, model };
-    let mut all = Vec::from_iter(all.into_iter().map(subagent).filter(|_| settings.subagents != Some(false)));
+    let subagent = |(name, Definition { description, instructions, tools, model })| Subagent {
+        name,
+        description,
+        instructions,
+        tools,
+        model,
+    };
+    let mut all =
+        Vec::from_iter(all.into_iter().map(subagent).filter(|_| settings.subagents != Some(false)));
     all.sort_by_key(|it| it.name != "general");
     all
 }
-

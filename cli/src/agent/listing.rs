@@ -12,7 +12,10 @@ pub fn tools(agent: &Agent, sandbox: &Sandbox) -> String {
         page.heading(&format!("{class}: {}", class.description()));
         for spec in agent.tools().filter(|it| it.class == class) {
             page.field(&spec.name, spec.description.lines().next().unwrap_or_default());
-            Some(arguments(spec)).filter(|it| !it.is_empty()).iter().for_each(|it| page.aside(14, it));
+            Some(arguments(spec))
+                .filter(|it| !it.is_empty())
+                .iter()
+                .for_each(|it| page.aside(14, it));
         }
     }
     page.heading("Permissions");
@@ -30,7 +33,9 @@ pub fn tools(agent: &Agent, sandbox: &Sandbox) -> String {
 
 /// The required ones come first, with a star.
 fn arguments(Spec { schema, .. }: &Spec) -> String {
-    let required = Vec::from_iter(schema["required"].as_array().into_iter().flatten().filter_map(|it| it.as_str()));
+    let required = Vec::from_iter(
+        schema["required"].as_array().into_iter().flatten().filter_map(|it| it.as_str()),
+    );
     let names = schema["properties"].as_object().into_iter().flat_map(|it| it.keys());
     let optional = names.filter(|name| !required.contains(&name.as_str())).cloned();
     Vec::from_iter(required.iter().map(|name| format!("{name}*")).chain(optional)).join(", ")

@@ -39,8 +39,13 @@ pub struct Route {
 
 impl Route {
     pub fn through(url: &str) -> Outcome<Self> {
-        let router = Router::new(url, variable("PRISM_API_KEY").filter(|it| !it.trim().is_empty()), &variable)?;
-        let (name, usual_model) = (format!("the router at {}", router.origin()), usual_model(None).map(String::from));
+        let router = Router::new(
+            url,
+            variable("PRISM_API_KEY").filter(|it| !it.trim().is_empty()),
+            &variable,
+        )?;
+        let (name, usual_model) =
+            (format!("the router at {}", router.origin()), usual_model(None).map(String::from));
         Ok(Route { provider: Arc::new(router), gateway: None, name, usual_model, prefix: None })
     }
 
@@ -56,24 +61,39 @@ impl Route {
             setup.config.upstreams = [(name.into(), <_>::default())].into();
             setup.config.models.clear();
         }
-        let setup = Upstreams { is_mock, url, provider: named, mock_flag: "--provider mock" }.add_to(setup)?;
+        let setup = Upstreams { is_mock, url, provider: named, mock_flag: "--provider mock" }
+            .add_to(setup)?;
         let bills = |provider: &str| {
-            let mut upstreams = setup.upstreams.iter().filter(|it| pinned.is_none_or(|name| name == it.0));
+            let mut upstreams =
+                setup.upstreams.iter().filter(|it| pinned.is_none_or(|name| name == it.0));
             is_mock || upstreams.any(|(_, it)| it.billing("").provider == Some(provider))
         };
         let usual_model = USUAL.iter().find(|it| bills(it.0)).map(|it| it.1.into());
         let origins = setup.remote.iter().map(|(name, it)| format!("{name} at {}", it.origin()));
-        let name = if is_mock { "a mock; no model is called".into() } else { Vec::from_iter(origins).join(", ") };
+        let name = if is_mock {
+            "a mock; no model is called".into()
+        } else {
+            Vec::from_iter(origins).join(", ")
+        };
         let prefix = pinned.filter(|_| setup.upstreams.len() > 1).map(|name| format!("{name}/"));
         let gateway = Gateway::open(setup, &state::home()?)?;
-        let provider = InProcess::new(gateway.clone(), settings.org.as_deref().unwrap_or(LOCAL_ORG))?;
-        Ok(Route { provider: Arc::new(provider), gateway: Some(gateway), name, usual_model, prefix })
+        let provider =
+            InProcess::new(gateway.clone(), settings.org.as_deref().unwrap_or(LOCAL_ORG))?;
+        Ok(Route {
+            provider: Arc::new(provider),
+            gateway: Some(gateway),
+            name,
+            usual_model,
+            prefix,
+        })
     }
 
     /// The name to ask for.
     pub fn model(&self, wanted: Option<&str>) -> Outcome<String> {
         let model = wanted.or(self.usual_model.as_deref());
-        let model = model.ok_or_else(|| Failure::new(format!("no model is named for {}", self.name)).hint("pass --model"))?;
+        let model = model.ok_or_else(|| {
+            Failure::new(format!("no model is named for {}", self.name)).hint("pass --model")
+        })?;
         let prefix = self.prefix.as_deref().filter(|prefix| !model.starts_with(prefix));
         Ok([prefix.unwrap_or_default(), model].concat())
     }

@@ -21,22 +21,46 @@ use crate::signals;
 const LINE_BYTES_MAX: u64 = 32 << 20;
 
 #[derive(Deserialize)]
-#[serde(tag = "command", content = "params", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "command",
+    content = "params",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
 enum Command {
-    Prompt { input: Said, schema: Option<Value> },
-    Steer { input: Said },
-    FollowUp { input: Said },
+    Prompt {
+        input: Said,
+        schema: Option<Value>,
+    },
+    Steer {
+        input: Said,
+    },
+    FollowUp {
+        input: Said,
+    },
     Abort {},
     State {},
     Messages {},
-    SetModel { model: String, reasoning: Option<Effort> },
+    SetModel {
+        model: String,
+        reasoning: Option<Effort>,
+    },
     Compact {},
-    SwitchSession { session_id: String },
-    ForkSession { leaf_id: Option<EntryId> },
+    SwitchSession {
+        session_id: String,
+    },
+    ForkSession {
+        leaf_id: Option<EntryId>,
+    },
     CloneSession {},
-    Checkout { leaf_id: EntryId },
+    Checkout {
+        leaf_id: EntryId,
+    },
     #[serde(rename = "command")]
-    Named { name: Named, args: Option<Value> },
+    Named {
+        name: Named,
+        args: Option<Value>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -88,7 +112,10 @@ pub async fn run(options: &Options) -> Outcome {
     host.warnings().iter().for_each(|it| words::warn(it));
     let serve = async {
         let session = host.session(options)?;
-        let (mut server, mut lines) = (Server { host: &host, session, others: <_>::default(), runs: <_>::default() }, lines());
+        let (mut server, mut lines) = (
+            Server { host: &host, session, others: <_>::default(), runs: <_>::default() },
+            lines(),
+        );
         let work = async {
             while let Some(line) = lines.recv().await {
                 server.answer(line);
@@ -114,7 +141,11 @@ fn lines() -> mpsc::Receiver<Option<Vec<u8>>> {
     let (sender, lines) = mpsc::channel(1);
     std::thread::spawn(move || {
         let (mut stdin, mut line) = (std::io::stdin().lock(), Vec::new());
-        while (&mut stdin).take(LINE_BYTES_MAX).read_until(b'\n', &mut line).is_ok_and(|bytes| bytes > 0) {
+        while (&mut stdin)
+            .take(LINE_BYTES_MAX)
+            .read_until(b'\n', &mut line)
+            .is_ok_and(|bytes| bytes > 0)
+        {
             let fits = line.ends_with(b"\n") || (line.len() as u64) < LINE_BYTES_MAX;
             let _ = if fits { Ok(0) } else { stdin.skip_until(b'\n') };
             let _ = sender.blocking_send(Some(std::mem::take(&mut line)).filter(|_| fits));
@@ -132,12 +163,16 @@ fn reply(id: &Value, result: Outcome<Value>) {
 
 impl Server<'_> {
     fn answer(&mut self, line: Option<Vec<u8>>) {
-        let Some(line) = line else { return reply(&Value::Null, Err(Failure::new("the line is over 32 MiB"))) };
+        let Some(line) = line else {
+            return reply(&Value::Null, Err(Failure::new("the line is over 32 MiB")));
+        };
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         let mut request = match serde_json::from_slice::<serde_json::Map<_, _>>(line) {
             _ if line.is_empty() => return,
             Ok(request) => Value::from(request),
-            Err(why) => return reply(&Value::Null, Err(Failure::new(format!("not a JSON object: {why}")))),
+            Err(why) => {
+                return reply(&Value::Null, Err(Failure::new(format!("not a JSON object: {why}"))));
+            }
         };
         let id = request["id"].take();
         if request["params"].is_null() {
@@ -154,20 +189,28 @@ impl Server<'_> {
         let session = &self.session.clone();
         let now = |value: Value| Ok(Done::Now(value));
         match command {
-            Command::Prompt { input, schema } => return Ok(Done::Later(session.start(Input { message: input.into(), schema })?)),
+            Command::Prompt { input, schema } => {
+                return Ok(Done::Later(session.start(Input { message: input.into(), schema })?));
+            }
             Command::Compact {} => return Ok(Done::Later(session.compact()?)),
             Command::Steer { input } => session.steer(input)?,
             Command::FollowUp { input } => session.follow_up(input)?,
             Command::Abort {} => return now(json!({"aborted": session.abort()})),
             Command::State {} => {}
-            Command::Messages {} => return now(json!({"messages": session.messages(), "entries": session.branch()})),
+            Command::Messages {} => {
+                return now(json!({"messages": session.messages(), "entries": session.branch()}));
+            }
             Command::SetModel { model, reasoning } => {
-                let (model, reasoning) = (self.host.route.model(Some(&model))?, reasoning.map(|it| it.to_string()));
+                let (model, reasoning) =
+                    (self.host.route.model(Some(&model))?, reasoning.map(|it| it.to_string()));
                 self.host.choose(session, Choice { model, reasoning, ..session.choice() })?
             }
             Command::SwitchSession { session_id } if session_id == session.handle() => {}
             Command::SwitchSession { session_id } => {
-                let next = self.others.remove(&session_id).map_or_else(|| self.host.resume(&session_id), Ok)?;
+                let next = self
+                    .others
+                    .remove(&session_id)
+                    .map_or_else(|| self.host.resume(&session_id), Ok)?;
                 self.switch(next)
             }
             Command::ForkSession { leaf_id } => {
@@ -177,16 +220,26 @@ impl Server<'_> {
             }
             Command::CloneSession {} => self.switch(session.duplicate()?),
             Command::Checkout { leaf_id } => session.checkout(leaf_id)?,
-            Command::Named { name, args } => match name {
-                Named::Retry => return Ok(Done::Later(session.retry()?)),
-                Named::Reset => session.reset()?,
-                Named::New => self.switch(self.host.agent.session()),
-                Named::Mode => self.host.agent.gate().set_mode(Mode::deserialize(args.unwrap_or_default()).map_err(Failure::new)?),
-                Named::Tools => return now(json!({"tools": Vec::from_iter(self.host.agent.tools())})),
-                Named::Receipts => return now(json!({"receipts": Vec::from_iter(session.receipts().into_iter().map(|it| it.0))})),
-                Named::Export => return now(json!({"entries": session.export()})),
-                Named::Sessions => return now(json!({"sessions": sessions()?})),
-            },
+            Command::Named { name, args } => {
+                match name {
+                    Named::Retry => return Ok(Done::Later(session.retry()?)),
+                    Named::Reset => session.reset()?,
+                    Named::New => self.switch(self.host.agent.session()),
+                    Named::Mode => self.host.agent.gate().set_mode(
+                        Mode::deserialize(args.unwrap_or_default()).map_err(Failure::new)?,
+                    ),
+                    Named::Tools => {
+                        return now(json!({"tools": Vec::from_iter(self.host.agent.tools())}));
+                    }
+                    Named::Receipts => {
+                        return now(
+                            json!({"receipts": Vec::from_iter(session.receipts().into_iter().map(|it| it.0))}),
+                        );
+                    }
+                    Named::Export => return now(json!({"entries": session.export()})),
+                    Named::Sessions => return now(json!({"sessions": sessions()?})),
+                }
+            }
         }
         let session = &self.session;
         let Choice { provider, model, reasoning } = session.choice();

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 
 use prism_gateway::Config;
 
-const WORDS: [&str; 9] = ["KEY", "KEYS", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT", "CREDENTIALS"];
+const WORDS: [&str; 9] =
+    ["KEY", "KEYS", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT", "CREDENTIALS"];
 
 pub struct Variables {
     pub for_commands: Vec<(OsString, OsString)>,
@@ -16,7 +17,10 @@ impl Variables {
     pub fn read(config: &Config, passed: &[String]) -> Self {
         let is_secret = |name: &str| {
             name.to_uppercase().split('_').any(|word| WORDS.contains(&word))
-                || config.upstreams.values().any(|upstream| upstream.keys.iter().any(|it| it == name))
+                || config
+                    .upstreams
+                    .values()
+                    .any(|upstream| upstream.keys.iter().any(|it| it == name))
         };
         let (mut for_commands, mut secrets) = (Vec::new(), Vec::new());
         for (name, value) in std::env::vars_os() {
@@ -24,7 +28,9 @@ impl Variables {
             if let Some(value) = secret.and(value.to_str()) {
                 let keys = value.split(',').map(|it| it.trim().trim_matches(['"', '\'']));
                 // A password such as `postgres` is also a word in the project's own files, and a path is no key.
-                let is_distinct = |it: &&str| !it.starts_with('/') && !it.bytes().all(|it| it.is_ascii_lowercase());
+                let is_distinct = |it: &&str| {
+                    !it.starts_with('/') && !it.bytes().all(|it| it.is_ascii_lowercase())
+                };
                 secrets.extend(keys.filter(is_distinct).map(String::from));
             }
             if secret.is_none_or(|name| passed.iter().any(|it| it == name)) {

@@ -8,7 +8,8 @@ use prism_report::figures::{count, exact, some};
 
 const LINE_CHARS_MAX: usize = 160;
 /// The argument that says most about a call.
-const SUBJECTS: [&str; 10] = ["command", "pattern", "url", "query", "path", "description", "prompt", "to", "question", "id"];
+const SUBJECTS: [&str; 10] =
+    ["command", "pattern", "url", "query", "path", "description", "prompt", "to", "question", "id"];
 
 pub fn warn(text: &str) {
     let _ = writeln!(std::io::stderr(), "warning: {}", escape(text));
@@ -22,8 +23,11 @@ pub fn first_line(text: &str) -> String {
 }
 
 pub fn call(ToolCall { name, input, .. }: &ToolCall) -> String {
-    let subject = SUBJECTS.iter().find_map(|name| input[name].as_str()).map(|it| it.replace('\n', " ⏎ "));
-    let others = || Some(input.to_string()).filter(|it| it != "{}" && !["todo", "exit_plan"].contains(&&**name));
+    let subject =
+        SUBJECTS.iter().find_map(|name| input[name].as_str()).map(|it| it.replace('\n', " ⏎ "));
+    let others = || {
+        Some(input.to_string()).filter(|it| it != "{}" && !["todo", "exit_plan"].contains(&&**name))
+    };
     first_line(&format!("{name} {}", subject.or_else(others).unwrap_or_default()))
 }
 
@@ -34,14 +38,19 @@ pub fn result(content: &[Block]) -> String {
 /// What was charged, with all that qualifies it.
 pub fn cost(totals: &Totals) -> String {
     let sums = totals.money.iter().flat_map(|(currency, sums)| {
-        let covered = (!sums.covered.is_zero()).then(|| format!("{} covered by a plan", exact(sums.covered, *currency)));
-        let charged = (covered.is_none() || !sums.charged.is_zero()).then(|| exact(sums.charged, *currency));
+        let covered = (!sums.covered.is_zero())
+            .then(|| format!("{} covered by a plan", exact(sums.covered, *currency)));
+        let charged =
+            (covered.is_none() || !sums.charged.is_zero()).then(|| exact(sums.charged, *currency));
         charged.into_iter().chain(covered)
     });
-    let unpriced = (totals.unpriced > 0).then(|| format!("{} unpriced", some(totals.unpriced, "call")));
+    let unpriced =
+        (totals.unpriced > 0).then(|| format!("{} unpriced", some(totals.unpriced, "call")));
     let parts = Vec::from_iter(sums.chain(unpriced));
     let note = match totals {
-        Totals { synthetic: 1.., .. } if totals.synthetic == totals.calls => " (mock: nothing was billed)",
+        Totals { synthetic: 1.., .. } if totals.synthetic == totals.calls => {
+            " (mock: nothing was billed)"
+        }
         Totals { synthetic: 1.., .. } => " (some of it a mock's)",
         Totals { estimated: 1.., .. } => " (estimated)",
         _ => "",
@@ -58,7 +67,9 @@ pub fn meters(totals: &Totals) -> String {
     };
     let mut meters = Vec::from_iter(totals.usage.iter());
     meters.sort_by_key(|it| (it.0 != "input", it.0 == "output"));
-    let parts = Vec::from_iter(meters.into_iter().map(|(meter, quantity)| format!("{} {}", short(meter), count(quantity))));
+    let parts = Vec::from_iter(
+        meters.into_iter().map(|(meter, quantity)| format!("{} {}", short(meter), count(quantity))),
+    );
     if parts.is_empty() { "tokens unknown".into() } else { parts.join(" · ") }
 }
 
@@ -74,12 +85,24 @@ pub fn spent(totals: &Totals) -> String {
 pub fn step(event: &Event) -> Option<String> {
     Some(match event {
         Event::ToolExecutionStarted { call: it } => format!("→ {}", call(it)),
-        Event::ToolExecutionBlocked { call: it, reason } => format!("✗ {}: {}", call(it), escape(reason)),
-        Event::ToolExecutionFinished { name, content, is_error: true, .. } => format!("✗ {}: {}", escape(name), result(content)),
-        Event::RetryScheduled { cause, wait_ms, .. } => format!("↻ {}; trying again in {} ms", first_line(cause), count(wait_ms)),
-        Event::CompactionFinished { tokens } => format!("· compacted to about {}", some(*tokens, "token")),
-        Event::ReceiptMissing { request } => format!("? the router has not handed over a receipt {}", escape(request)),
-        Event::DelegatedAgentStep { agent, event } => format!("  {} {}", escape(agent), step(event)?),
+        Event::ToolExecutionBlocked { call: it, reason } => {
+            format!("✗ {}: {}", call(it), escape(reason))
+        }
+        Event::ToolExecutionFinished { name, content, is_error: true, .. } => {
+            format!("✗ {}: {}", escape(name), result(content))
+        }
+        Event::RetryScheduled { cause, wait_ms, .. } => {
+            format!("↻ {}; trying again in {} ms", first_line(cause), count(wait_ms))
+        }
+        Event::CompactionFinished { tokens } => {
+            format!("· compacted to about {}", some(*tokens, "token"))
+        }
+        Event::ReceiptMissing { request } => {
+            format!("? the router has not handed over a receipt {}", escape(request))
+        }
+        Event::DelegatedAgentStep { agent, event } => {
+            format!("  {} {}", escape(agent), step(event)?)
+        }
         _ => return None,
     })
 }

@@ -33,8 +33,8 @@ impl Args {
         // A stream takes two of them, and the usual limit is 1,024.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
         let (url, provider) = (self.upstream.as_deref(), self.provider.as_deref());
-let upstreams = Upstreams { is_mock: self.mock, url, provider, mock_flag: "--mock" };
-let (setup, home) = (upstreams.add_to(self.config.setup()?)?, state::home()?);
+        let upstreams = Upstreams { is_mock: self.mock, url, provider, mock_flag: "--mock" };
+        let (setup, home) = (upstreams.add_to(self.config.setup()?)?, state::home()?);
         let mut address = prism_router::address(&setup.config);
         address.set_port(self.port.unwrap_or(address.port()));
         let runtime = tokio::runtime::Runtime::new().map_err(Failure::new)?;
@@ -83,4 +83,3 @@ let (setup, home) = (upstreams.add_to(self.config.setup()?)?, state::home()?);
         })
     }
 }
-

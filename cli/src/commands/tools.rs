@@ -52,7 +52,8 @@ fn set_trust(revoke: bool, output: &Output) -> Outcome {
         return output.print(&json!({"trusted": false}), || page.into()).map(|()| Exit::Holds);
     }
     let read = settings::read(&workspace.join(REPOSITORY_FILE))?;
-    let (text, table) = read.ok_or_else(|| Failure::new(format!("there is no {REPOSITORY_FILE} here")))?;
+    let (text, table) =
+        read.ok_or_else(|| Failure::new(format!("there is no {REPOSITORY_FILE} here")))?;
     trust::set(&workspace, Some(&text))?;
     page.headline(Mark::Good, &format!("Trusted {REPOSITORY_FILE}, until it changes"));
     page.gap();

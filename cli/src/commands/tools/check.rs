@@ -19,7 +19,11 @@ impl Args {
     pub fn run(self) -> Outcome {
         let settings = self.rules.settings()?;
         settings.untrusted_warning().iter().for_each(|it| words::warn(it));
-        let action = Action { command: Some(self.command), paths: vec![".".into()], ..Action::new("bash", Class::Execute) };
+        let action = Action {
+            command: Some(self.command),
+            paths: vec![".".into()],
+            ..Action::new("bash", Class::Execute)
+        };
         let decision = kit::permissions(&settings, &self.rules.workspace()?)?.decide(&action);
         self.output.print(&decision, || render(&decision))?;
         Ok(Exit::Holds)
@@ -41,7 +45,9 @@ fn render(Decision { verdict, reason, not_analysed, suggested, segments }: &Deci
     }
     not_analysed.iter().for_each(|construct| page.item(Mark::Open, "NOT ANALYSED", construct));
     if !suggested.is_empty() {
-        let flags = suggested.iter().map(|rule| format!("--allow {}", prism_report::shell_word(&rule.to_string())));
+        let flags = suggested
+            .iter()
+            .map(|rule| format!("--allow {}", prism_report::shell_word(&rule.to_string())));
         page.heading("It would run with");
         page.text(2, &Vec::from_iter(flags).join(" "));
     }

@@ -11,7 +11,8 @@ use crate::failure::{Exit, Outcome};
 use crate::output::Output;
 
 pub async fn run(rules: &Rules, output: &Output) -> Outcome {
-    let (settings, root, mut stops) = (rules.settings()?, rules.workspace()?, crate::signals::stops_or_hangup()?);
+    let (settings, root, mut stops) =
+        (rules.settings()?, rules.workspace()?, crate::signals::stops_or_hangup()?);
     let toolbox = kit::toolbox(&settings, &root, <_>::default())?;
     let servers = tokio::select! {
         servers = Servers::connect(&settings.mcp, &variable, &root) => servers,
@@ -20,7 +21,8 @@ pub async fn run(rules: &Rules, output: &Output) -> Outcome {
     servers.close().await;
     kit::warnings(&settings, &servers).iter().for_each(|it| words::warn(it));
     // It is never run, and so needs no provider.
-    let builder = Agent::builder(Scripted::new(), "").permissions(kit::permissions(&settings, &root)?);
+    let builder =
+        Agent::builder(Scripted::new(), "").permissions(kit::permissions(&settings, &root)?);
     let agent = kit::with_tools(builder, &settings, &toolbox, &servers).build()?;
     let (permissions, sandbox) = (agent.gate().permissions(), toolbox.sandbox());
     let report = json!({

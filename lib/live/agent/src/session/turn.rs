@@ -176,12 +176,16 @@ impl Turns {
         let limits = self.session.agent().0.plan.limits;
         let tokens =
             self.context.root().run.as_ref().map_or(0, |run| limits::tokens(&lock(&run.totals)));
-        let reached =
-            |most: u64, what| Err(End::Limited(format!("the limit of {most} {what} is reached")));
+        let reached = |most: u64, what| {
+            Err(End::Limited(format!(
+                "the limit of {most} {what}{} is reached",
+                if most == 1 { "" } else { "s" }
+            )))
+        };
         match (limits.tool_calls, limits.tokens) {
-            _ if self.outcome.turns >= limits.turns => reached(limits.turns.into(), "turns"),
-            (Some(most), _) if self.tool_calls > most => reached(most.into(), "tool calls"),
-            (_, Some(most)) if tokens >= most => reached(most, "tokens"),
+            _ if self.outcome.turns >= limits.turns => reached(limits.turns.into(), "turn"),
+            (Some(most), _) if self.tool_calls > most => reached(most.into(), "tool call"),
+            (_, Some(most)) if tokens >= most => reached(most, "token"),
             _ => Ok(()),
         }
     }
