@@ -1,0 +1,35 @@
+//! The tools that read and change one file.
+
+mod change;
+mod document;
+mod read;
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Mutex;
+
+pub use change::{Edit, WriteFile};
+pub use read::{ReadFile, ViewImage};
+
+use crate::lock;
+use crate::workspace::Place;
+
+/// What each file held when the model last saw it. A time of change would miss a quick one.
+#[derive(Default)]
+pub struct Seen {
+    hasher: RandomState,
+    hashes: Mutex<HashMap<String, u64>>,
+}
+
+impl Seen {
+    fn note(&self, place: &Place, bytes: &[u8]) {
+        let hash = self.hasher.hash_one(bytes);
+        lock(&self.hashes).insert(place.real.clone(), hash);
+    }
+
+    /// Absent if the file was never seen.
+    fn is_current(&self, place: &Place, bytes: &[u8]) -> Option<bool> {
+        let hash = *lock(&self.hashes).get(&place.real)?;
+        Some(hash == self.hasher.hash_one(bytes))
+    }
+}
