@@ -3,6 +3,7 @@
 mod opaque;
 mod quoting;
 mod syntax;
+mod tree;
 mod word;
 mod wrappers;
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 use super::word::Word;
 use super::{DISPUTED, quoting};
@@ -41,17 +41,19 @@ pub struct Syntax<'a> {
 
 pub fn parse(source: &str) -> Syntax<'_> {
     let mut syntax = Syntax { source, ..Syntax::default() };
-    let mut parser = Parser::new();
-    parser
-        .set_language(&tree_sitter_bash::LANGUAGE.into())
-        .expect("the grammar is built with the parser");
-    let tree = parser.parse(source, None);
-    if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) {
+    let Some(tree) = super::tree::parse(source) else {
+        syntax.doubt("text too tangled to parse");
+        return syntax;
+    };
+    if tree.root_node().has_error() {
         syntax.doubt("a syntax error");
     }
-    let mut stack: Vec<_> = tree.iter().map(|tree| tree.root_node()).collect();
+    let mut stack = vec![tree.root_node()];
     while let Some(node) = stack.pop() {
-        let text = &source[node.byte_range()];
+        let Some(text) = source.get(node.byte_range()) else {
+            syntax.doubt(DISPUTED);
+            continue;
+        };
         syntax.loops |= matches!(node.kind(), "for_statement" | "while_statement");
         if let Some(construct) = unfollowed(node.kind(), text) {
             syntax.gap(node.start_byte());

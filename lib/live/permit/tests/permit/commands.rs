@@ -252,6 +252,18 @@ fn no_limit_weakens_a_deny() {
 }
 
 #[test]
+fn text_that_would_stall_the_parser_is_not_analysed_and_a_long_plain_one_is() {
+    for unit in ["a|", "`", "$(", ")"] {
+        let decision = usual().decide(&bash(&unit.repeat(30_000)));
+        assert_eq!(decision.not_analysed, ["text too tangled to parse"], "{unit}");
+    }
+    assert_eq!(usual().decide(&bash(&"é$".repeat(20_000))).verdict, Ask);
+    assert_eq!(usual().decide(&bash("echo {\u{10ffff}} {1..🙂")).verdict, Allow);
+    let long = format!("cat <<'E'\n{}E", "a line of a long file, é\n".repeat(2400));
+    assert_eq!(usual().decide(&bash(&long)).verdict, Allow);
+}
+
+#[test]
 fn a_denied_path_is_denied_to_commands_too() {
     let rules = permissions(Mode::FullAuto, &[], &[".env", "config/keys/**", "~/.ssh/", "id_rsa"]);
     let denied = "cat .env\ncat <a/.e'n'v\necho a >.env\ngrep --file=.env\ngit show HEAD:.env\ncat a/../config/keys/b\n\

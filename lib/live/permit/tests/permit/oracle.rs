@@ -27,7 +27,7 @@ const FRAMES: &[&str] = &[
 /// No `/`, `~` or `.`, so that a redirection stays in the scratch folder.
 const NOISE: &[&str] = &[
     "\\", "\\\n", "\n", " ", "\t", "'", "\"", "`", "#", "$", ";", "{", "}", "(", ")", "[", "]",
-    "=", "<", ">", "\\ ", "!", "-",
+    "=", "<", ">", "\\ ", "!", "é", "-",
 ];
 
 fn generate(rng: &mut Rng, depth: usize) -> String {
