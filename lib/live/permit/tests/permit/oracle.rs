@@ -73,7 +73,8 @@ fn bash_runs_nothing_that_an_allow_did_not_cover() {
         for _ in 0..rng.u8(..3) {
             // The one path in the frames is kept whole.
             let end = command.find(">/dev").unwrap_or(command.len());
-            command.insert_str(rng.usize(..=end), NOISE[rng.usize(..NOISE.len())]);
+            let at = command.floor_char_boundary(rng.usize(..=end));
+            command.insert_str(at, NOISE[rng.usize(..NOISE.len())]);
         }
         let [by_rules, by_mode] =
             [&narrow, &wide].map(|it| it.decide(&bash(&command)).verdict == Verdict::Allow);
