@@ -34,6 +34,25 @@ pub trait Provider: Send + Sync {
     async fn call(&self, request: &Request, context: &Context) -> Result<Reply, ProviderError>;
 }
 
+#[async_trait]
+impl<P: Provider + ?Sized> Provider for Arc<P> {
+    fn name(&self) -> &str {
+        P::name(self)
+    }
+
+    fn facts(&self, model: &str) -> Facts {
+        P::facts(self, model)
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        P::models(self).await
+    }
+
+    async fn call(&self, request: &Request, context: &Context) -> Result<Reply, ProviderError> {
+        P::call(self, request, context).await
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub model: String,
