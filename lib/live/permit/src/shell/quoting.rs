@@ -69,9 +69,9 @@ pub fn read<'a>(
                 substitution(source, leaf, at, scripts)?.len()
             }
             ('$', Some(next))
-                if !next.is_whitespace()
-                    && !"/.,:=%^+".contains(next)
-                    && !(quoted && "\"|)'".contains(next)) =>
+                if !(next.is_whitespace()
+                    || "/.,:=%^+".contains(next)
+                    || quoted && "\"|)'".contains(next)) =>
             {
                 return Err(DISPUTED);
             }
