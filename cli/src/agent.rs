@@ -3,15 +3,15 @@
 mod headless;
 mod held;
 pub mod host;
-mod instructions;
+pub mod instructions;
 pub mod kit;
 pub mod listing;
 mod options;
-mod route;
+pub mod route;
 mod rpc;
 pub mod settings;
 pub mod trust;
-mod variables;
+pub mod variables;
 pub mod words;
 
 pub use options::{Options, Rules};

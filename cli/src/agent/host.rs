@@ -1,10 +1,12 @@
 //! Puts the agent together from the settings: its route, tools, rules and store.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use prism_agent::{
-    Agent, Builder, Choice, Jsonl, Limits, Listed, Operator, Secrets, Session, Store,
+    Agent, Builder, Choice, FieldPolicy, Jsonl, Label, Limits, Listed, Operator, Secrets, Session,
+    Store,
 };
 use prism_mcp::Servers;
 use prism_tools::{Mailbox, Toolbox};
@@ -19,9 +21,6 @@ use super::variables::Variables;
 use crate::configuration::variable;
 use crate::failure::{Failure, Outcome};
 use crate::state;
-
-/// For the receipts of calls that were cut off. A later start writes any that are still missing.
-const CLOSE_WITHIN: Duration = Duration::from_secs(5);
 
 pub struct Host {
     pub agent: Agent,
@@ -42,6 +41,40 @@ pub fn sessions() -> Outcome<Vec<Listed>> {
     listed.retain(|it| it.within.is_none());
     listed.sort_by(|a, b| (b.updated, &b.id).cmp(&(a.updated, &a.id)));
     Ok(listed)
+}
+
+/// An agent with its route, rules, limits and store, and as yet no tools or instructions.
+pub fn builder(
+    options: &Options,
+    settings: &Settings,
+    route: &Route,
+    root: &Path,
+) -> Outcome<Builder> {
+    let limits = Limits {
+        turns: settings.max_turns.map_or(Limits::default().turns, Into::into),
+        time: settings.max_seconds.map(|it| Duration::from_secs(it.get())),
+        spend: settings.max_spend,
+        ..Limits::default()
+    };
+    // A resumed session may bring its own model, so a missing one is refused only later.
+    let model = route.model(settings.model.as_deref()).unwrap_or_default();
+    let mut builder = Agent::builder(route.provider.clone(), model)
+        .reasoning(settings.reasoning.map(|it| it.to_string()))
+        .permissions(permissions(settings, root)?)
+        .store(Arc::new(store()?))
+        .place(root.to_string_lossy())
+        .limits(limits)
+        .field_policy(
+            FieldPolicy::default().label("source", Label::Public).label("edit", Label::Public),
+        )
+        .hook(Held);
+
+    if let Some(path) = &options.otel {
+        let file = std::fs::File::options().append(true).create(true).open(path);
+        builder = builder
+            .telemetry(file.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?);
+    }
+    Ok(builder)
 }
 
 impl Host {
@@ -65,31 +98,11 @@ impl Host {
         };
         let toolbox = toolbox(&settings, &root, own)?;
         let servers = Servers::connect(&settings.mcp, &variable, &root).await;
-        let limits = Limits {
-            turns: settings.max_turns.map_or(Limits::default().turns, Into::into),
-            time: settings.max_seconds.map(|it| Duration::from_secs(it.get())),
-            spend: settings.max_spend,
-            ..Limits::default()
-        };
-        // A resumed session may bring its own model, so a missing one is refused only later.
-        let model = route.model(settings.model.as_deref()).unwrap_or_default();
-        let mut builder = Agent::builder(route.provider.clone(), model)
-            .reasoning(settings.reasoning.map(|it| it.to_string()))
-            .instructions(ROLE)
-            .context(Project(root.clone()))
-            .permissions(permissions(&settings, &root)?)
-            .secrets(Secrets::new(secrets.iter().chain(servers.secrets())))
-            .store(Arc::new(store()?))
-            .place(root.to_string_lossy())
-            .limits(limits)
-            .hook(Held);
+        let secrets = Secrets::new(secrets.iter().chain(servers.secrets()));
+        let mut builder = builder(options, &settings, &route, &root)?.secrets(secrets);
+        builder = builder.instructions(ROLE).context(Project(root));
         builder = with_tools(builder, &settings, &toolbox, &servers);
         builder = operator.into_iter().fold(builder, Builder::operator);
-        if let Some(path) = &options.otel {
-            let file = std::fs::File::options().append(true).create(true).open(path);
-            builder = builder
-                .telemetry(file.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?);
-        }
         Ok(Host { agent: more(builder).build()?, settings, route, toolbox, servers, mailbox })
     }
 
@@ -145,9 +158,6 @@ impl Host {
     pub async fn close(self) {
         self.toolbox.stop();
         self.servers.close().await;
-        if let Some(gateway) = &self.route.gateway {
-            gateway.stop();
-            let _ = tokio::time::timeout(CLOSE_WITHIN, gateway.finish()).await;
-        }
+        self.route.close().await;
     }
 }

@@ -1,6 +1,7 @@
 //! Where the agent's calls go: through a gateway in this process, or through a Prism router.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use prism_agent::{InProcess, Provider, Router};
 use prism_gateway::{Gateway, Setup};
@@ -11,6 +12,8 @@ use crate::configuration::{Upstreams, variable};
 use crate::failure::{Failure, Outcome};
 use crate::state;
 
+/// For the receipts of calls that were cut off. A later start writes any that are still missing.
+const CLOSE_WITHIN: Duration = Duration::from_secs(5);
 const MOCK: &str = "mock";
 /// For a user who names no model, by provider.
 const USUAL: [(&str, &str); 6] = [
@@ -86,6 +89,13 @@ impl Route {
             usual_model,
             prefix,
         })
+    }
+
+    pub async fn close(&self) {
+        if let Some(gateway) = &self.gateway {
+            gateway.stop();
+            let _ = tokio::time::timeout(CLOSE_WITHIN, gateway.finish()).await;
+        }
     }
 
     /// The name to ask for.
