@@ -60,9 +60,6 @@ impl Call for ReadFile {
 
 impl ReadFile {
     fn page(&self, mut text: impl BufRead) -> io::Result<String> {
-        if text.fill_buf()?.contains(&0) {
-            return Err(io::Error::other("it holds NUL bytes, so it is not text"));
-        }
         let first = self.offset.unwrap_or(1).max(1);
         let mut passed = 0;
         while passed + 1 < first && text.skip_until(b'\n')? > 0 {
@@ -73,6 +70,9 @@ impl ReadFile {
             && lines.len() + LINE_BYTES_MAX < OUTPUT_BYTES_MAX
             && let Some(line) = next_line(&mut text)?
         {
+            if line.contains(&0) {
+                return Err(io::Error::other("it holds NUL bytes, so it is not text"));
+            }
             last += 1;
             let line = String::from_utf8_lossy(&line);
             let line = cut(line.lines().next().unwrap_or_default(), LINE_BYTES_MAX);

@@ -97,8 +97,8 @@ async fn page(response: Response, job: Job) -> Result<Output> {
     let output = job.blocking(move |job| {
         if kind.contains("html") {
             let plain = html2text::config::plain().no_table_borders().no_link_wrapping();
-            let html = job.heeding(text.as_bytes());
-            text = plain.allow_width_overflow().string_from_read(html, COLUMNS)?;
+            let rendered = plain.string_from_read(job.heeding(text.as_bytes()), COLUMNS);
+            text = rendered.map_err(|why| format!("{url} could not be laid out as text: {why}"))?;
         }
         let (text, mut size) = (text.trim_end(), String::new());
         if text.len() > OUTPUT_BYTES_MAX {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use prism_agent::{Context, Gate, Output, Permissions, Tool, text_of};
+use prism_agent::{Context, Gate, Mode, Output, Permissions, Tool, text_of};
 use prism_tools::{Settings, Toolbox, Workspace};
 use serde_json::Value;
 
@@ -24,6 +24,11 @@ pub fn settings() -> Settings {
     }
 }
 
+fn denying(rules: &[&str]) -> Context {
+    let deny = rules.iter().map(|rule| rule.parse().unwrap()).collect();
+    Context::detached(Gate::new(Permissions { mode: Mode::FullAuto, deny, ..<_>::default() }, None))
+}
+
 impl Bench {
     pub fn new() -> Self {
         Bench::with(settings())
@@ -37,13 +42,11 @@ impl Bench {
         });
         fs::write(outside.join("secret.txt"), "classified\n").unwrap();
         let toolbox = Toolbox::new(Workspace::open(&root).unwrap(), settings);
-        let context = Context::detached(Gate::new(Permissions::default(), None));
-        Bench { toolbox, context, root, outside, _folder: folder }
+        Bench { toolbox, context: denying(&[]), root, outside, _folder: folder }
     }
 
     pub fn deny(&mut self, rules: &[&str]) {
-        let deny = rules.iter().map(|rule| rule.parse().unwrap()).collect();
-        self.context = Context::detached(Gate::new(Permissions { deny, ..<_>::default() }, None));
+        self.context = denying(rules);
     }
 
     pub fn put(&self, path: &str, bytes: impl AsRef<[u8]>) {

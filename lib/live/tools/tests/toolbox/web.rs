@@ -146,10 +146,13 @@ async fn a_search_goes_only_to_the_operators_instance() {
 }
 
 #[tokio::test]
-async fn a_redirect_is_not_followed_to_a_host_that_a_rule_denies() {
+async fn a_redirect_is_not_followed_to_a_host_that_is_denied_or_must_be_asked_about() {
     let (server, mut bench) = (Server::start().await, allowing(&["site.test", "other.test"]));
     bench.deny(&["host:other.test"]);
     let text = bench.ok("web_fetch", server.url("site.test", "/to/other.test")).await;
     assert!(text.ends_with(&format!("fetch http://other.test:{}/page", server.port)));
-    assert_eq!(server.targets(), ["/to/other.test"]);
+    bench.deny(&[]);
+    bench.context.gate().set_mode(prism_agent::Mode::Ask);
+    assert_eq!(bench.ok("web_fetch", server.url("site.test", "/to/other.test")).await, text);
+    assert_eq!(server.targets(), ["/to/other.test"; 2]);
 }
