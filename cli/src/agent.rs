@@ -1,12 +1,15 @@
 //! The agent as the binary sets it up, and the ways to drive it.
 
+pub mod edits;
 mod headless;
-mod held;
+pub mod held;
 pub mod host;
 pub mod instructions;
 pub mod kit;
+pub mod layers;
 pub mod listing;
 mod options;
+pub mod resume;
 pub mod route;
 mod rpc;
 pub mod settings;
@@ -55,6 +58,7 @@ impl Args {
                 let input = headless::input(prompt, self.schema.as_deref())?;
                 block_on(headless::run(&self.options, input, mode == Some(Printing::Json)))
             }
+            (None, None) => block_on(crate::chat::run(&self.options)),
             (_, None) => Err(Failure::new("there is no prompt").hint("give one with -p")),
         }
     }

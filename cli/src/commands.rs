@@ -106,6 +106,9 @@ pub enum Command {
     /// Check the home, the chains, the configuration and the upstreams
     #[cfg(feature = "router")]
     Doctor(doctor::Args),
+    /// Work with the agent in the terminal, as `prism` alone does
+    #[cfg(feature = "agent")]
+    Chat(Box<crate::agent::Options>),
     /// List the agent's tools and what bounds them, or check a command against the rules
     #[cfg(feature = "agent")]
     Tools(tools::Args),
@@ -153,6 +156,8 @@ impl Command {
             Command::Tools(args) => args.run(),
             #[cfg(feature = "agent")]
             Command::Init(args) => args.run(),
+            #[cfg(feature = "agent")]
+            Command::Chat(options) => crate::agent::block_on(crate::chat::run(&options)),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

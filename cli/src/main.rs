@@ -4,6 +4,8 @@
 mod agent;
 mod bundle;
 mod cards;
+#[cfg(feature = "agent")]
+mod chat;
 mod commands;
 #[cfg(feature = "router")]
 mod configuration;

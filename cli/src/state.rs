@@ -39,3 +39,20 @@ pub fn now() -> Outcome<Time> {
 pub fn arguments() -> Vec<String> {
     std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
 }
+
+/// To append to. If it is new, only its owner can read it.
+#[cfg(feature = "agent")]
+pub fn private_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    path.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+    std::fs::File::options().append(true).create(true).mode(0o600).open(path)
+}
+
+/// With the user's home for a first `~`.
+#[cfg(feature = "agent")]
+pub fn untilded(path: &std::path::Path) -> std::path::PathBuf {
+    path.strip_prefix("~")
+        .ok()
+        .zip(dirs::home_dir())
+        .map_or(path.into(), |(rest, home)| home.join(rest))
+}

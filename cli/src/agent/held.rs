@@ -1,31 +1,32 @@
 //! Keeps what a router hands over, for `prism verify --held`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use prism_agent::{Context, Hook, Receipted};
 
 use super::words;
+use crate::failure::{Failure, Outcome};
 use crate::state;
 
 pub struct Held;
 
+pub fn path(session: &str) -> Outcome<PathBuf> {
+    Ok(state::home()?.file("held").join(session).with_extension("jsonl"))
+}
+
 impl Hook for Held {
     fn on_receipt(&self, receipt: &Receipted, context: &Context) {
-        if context.session().is_none_or(|it| it.choice().provider != "router") {
+        if context.session().is_none_or(|it| !it.choice().provider.starts_with("router at ")) {
             return;
         }
-        let keep = || {
-            let folder =
-                state::home().map_err(|why| std::io::Error::other(why.to_string()))?.file("held");
-            std::fs::create_dir_all(&folder)?;
-            let path = folder.join(context.session_id()).with_extension("jsonl");
-            std::fs::File::options()
-                .append(true)
-                .create(true)
-                .open(path)?
-                .write_all(format!("{}\n", receipt.line).as_bytes())
+        let line = format!("{}\n", receipt.line);
+        let keep = |path: PathBuf| {
+            state::private_file(&path)
+                .and_then(|mut file| file.write_all(line.as_bytes()))
+                .map_err(Failure::new)
         };
-        if let Err(why) = keep() {
+        if let Err(why) = path(context.session_id()).and_then(keep) {
             words::warn(&format!("the receipt {} is kept only in the session: {why}", receipt.id));
         }
     }

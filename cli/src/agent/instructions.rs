@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use prism_agent::{Block, Context, ContextSource, Mode, async_trait};
-use prism_tools::Workspace;
+use prism_agent::{Block, Context, ContextSource, Mode, Permissions, async_trait};
 
 /// The first of these in a folder is read.
 pub const FILES: [&str; 2] = ["PRISM.md", "AGENTS.md"];
@@ -26,27 +25,29 @@ const PLANNING: &str =
 /// Read again for each run, so that an edit takes effect at once.
 pub struct Project(pub PathBuf);
 
-/// From the repository's root down to the workspace. A link that leaves its folder is refused.
-pub fn project_files(workspace: &Path) -> Result<Vec<(PathBuf, String)>, String> {
-    let depth = workspace.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    let read = |folder: &Path| {
-        let name = FILES.iter().find(|name| folder.join(name).exists())?;
-        let text = || {
-            let bytes = Workspace::open(folder)?.read(name)?.unwrap_or_default();
-            prism_ledger::text_within(
-                prism_ledger::decoded(std::io::Cursor::new(bytes))?,
-                FILE_BYTES_MAX,
-            )
+/// From the repository's root down to the workspace. A link must lead to Markdown in the repository.
+pub fn project_files(
+    workspace: &Path,
+    permissions: &Permissions,
+) -> Result<Vec<(PathBuf, String)>, String> {
+    let folders = super::settings::repository(workspace);
+    let read = |folder: &&Path| {
+        let path = FILES.iter().map(|name| folder.join(name)).find(|path| path.exists())?;
+        let real = path.canonicalize().ok()?;
+        let is_hidden = |path: &Path| {
+            permissions.hides(&path.strip_prefix(workspace).unwrap_or(path).to_string_lossy())
         };
-        let path = folder.join(name);
-        Some(
-            text()
-                .map(|text| (path.clone(), text))
-                .map_err(|why| format!("{}: {why}", path.display())),
-        )
+        let text = match real.is_file()
+            && real.starts_with(folders[0])
+            && real.extension().is_some_and(|it| it == "md")
+        {
+            _ if is_hidden(&path) || is_hidden(&real) => return None,
+            true => prism_ledger::read_text(&real, FILE_BYTES_MAX).map_err(|why| why.to_string()),
+            false => Err(format!("{} is not a Markdown file in this repository", path.display())),
+        };
+        Some(text.map(|text| (path, text)))
     };
-    let folders = Vec::from_iter(workspace.ancestors().take(depth + 1));
-    folders.into_iter().rev().filter_map(read).collect()
+    folders.iter().filter_map(read).collect()
 }
 
 #[async_trait]
@@ -56,7 +57,7 @@ impl ContextSource for Project {
             (self.0.display(), crate::state::now().map_err(|why| why.to_string())?.date());
         let place =
             format!("The workspace is {root}, on {}. Today is {today}.", std::env::consts::OS);
-        let files = project_files(&self.0)?.into_iter();
+        let files = project_files(&self.0, &context.gate().permissions())?.into_iter();
         let files = files.map(|(path, text)| {
             format!("The project's instructions, from {}:\n\n{text}", path.display())
         });

@@ -30,15 +30,9 @@ pub fn permissions(settings: &Settings, root: &Path) -> Outcome<Permissions> {
 }
 
 pub fn toolbox(settings: &Settings, root: &Path, more: prism_tools::Settings) -> Outcome<Toolbox> {
-    let workspace =
-        Workspace::open(root).map_err(|why| Failure::new(format!("{}: {why}", root.display())))?;
-    let whole = |path: &std::path::PathBuf| match path.strip_prefix("~").ok().zip(dirs::home_dir())
-    {
-        Some((rest, home)) => home.join(rest),
-        None => path.clone(),
-    };
+    let workspace = Workspace::open(root).map_err(Failure::new)?;
     let settings = prism_tools::Settings {
-        writable: settings.writable.iter().map(whole).collect(),
+        writable: settings.writable.iter().map(|path| state::untilded(path)).collect(),
         confine: settings.confine.unwrap_or(true),
         searxng: settings.searxng.clone(),
         private_hosts: settings.private_hosts.clone(),

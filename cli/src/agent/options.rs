@@ -38,7 +38,7 @@ pub struct Rules {
 pub struct Options {
     /// `mock`, which calls no model, or an upstream such as `anthropic` [default: by the model]
     #[arg(long, value_name = "NAME")]
-    provider: Option<String>,
+    pub provider: Option<String>,
     /// The model [default: the session's, or the provider's usual one]
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
@@ -47,10 +47,10 @@ pub struct Options {
     pub reasoning: Option<Effort>,
     /// Call through this Prism router, with the key in PRISM_API_KEY [env: PRISM_BASE_URL]
     #[arg(long, value_name = "URL", conflicts_with_all = ["upstream", "provider"])]
-    endpoint: Option<String>,
+    pub endpoint: Option<String>,
     /// Call this compatible server, with the key in PRISM_UPSTREAM_KEY; --provider says who bills
     #[arg(long, value_name = "URL")]
-    upstream: Option<String>,
+    pub upstream: Option<String>,
     /// Go on with this session, or with no ID, with the workspace's latest
     #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
     #[serde(skip)]
@@ -58,7 +58,7 @@ pub struct Options {
     /// Make no more calls once the session has been charged this much
     #[arg(long, value_name = "AMOUNT", value_parser = amount)]
     max_spend: Option<Money>,
-    /// The most model calls for one prompt [default: 200]
+    /// The most answers for one prompt, with its sub-agents' [default: 500]
     #[arg(long, value_name = "N")]
     max_turns: Option<NonZero<u32>>,
     /// The most time for one prompt
@@ -71,6 +71,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     pub otel: Option<PathBuf>,
+    /// A chat at a terminal starts without one, since a command can set one up.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub may_lack_route: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub rules: Rules,

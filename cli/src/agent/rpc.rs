@@ -203,7 +203,7 @@ impl Server<'_> {
             Command::SetModel { model, reasoning } => {
                 let (model, reasoning) =
                     (self.host.route.model(Some(&model))?, reasoning.map(|it| it.to_string()));
-                self.host.choose(session, Choice { model, reasoning, ..session.choice() })?
+                session.choose(Choice { model, reasoning, ..session.choice() })?
             }
             Command::SwitchSession { session_id } if session_id == session.handle() => {}
             Command::SwitchSession { session_id } => {

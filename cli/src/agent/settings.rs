@@ -14,6 +14,9 @@ use crate::failure::{Failure, Outcome};
 use crate::state;
 
 const FILE_BYTES_MAX: u64 = 1 << 20;
+pub const OWN_LAYER: &str = "your settings";
+/// Each of these says where calls go, so a layer that has one replaces all three.
+pub const ROUTES: [&str; 3] = ["provider", "endpoint", "upstream"];
 pub const REPOSITORY_FILE: &str = ".prism/settings.toml";
 
 #[derive(Default, Deserialize)]
@@ -39,6 +42,8 @@ pub struct Settings {
     pub pass_variables: Vec<String>,
     pub searxng: Option<String>,
     pub private_hosts: Vec<String>,
+    pub theme: Option<String>,
+    pub display: Display,
     /// Tokens, by model.
     pub windows: BTreeMap<String, NonZero<u64>>,
     pub agents: BTreeMap<String, Definition>,
@@ -69,6 +74,28 @@ impl std::fmt::Display for Effort {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&prism_report::figures::word(self))
     }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Display {
+    pub tools: Tools,
+    pub thinking: bool,
+    pub performance: bool,
+}
+
+impl Default for Display {
+    fn default() -> Self {
+        Display { tools: Tools::Compact, thinking: true, performance: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tools {
+    Off,
+    Compact,
+    Full,
 }
 
 #[derive(Clone, Deserialize)]
@@ -115,9 +142,32 @@ impl Settings {
     pub fn load_under(workspace: &Path, above: Vec<(String, Table)>) -> Outcome<Self> {
         let (mut layers, mut files, mut untrusted) = (Vec::new(), Vec::new(), Vec::new());
         let (own, theirs) = (user_file()?, workspace.join(REPOSITORY_FILE));
-        if let Some((_, table)) = read(&own)? {
-            layers.push(("your settings".into(), table));
-            files.push(own);
+        let table = read(&own)?.map(|it| it.1);
+        files.extend(table.is_some().then_some(own));
+        layers.push((OWN_LAYER.into(), table.unwrap_or_default()));
+        // What a repository denies is denied in its folders too.
+        for folder in repository(workspace).into_iter().filter(|folder| *folder != workspace) {
+            let Some((_, mut table)) = read(&folder.join(REPOSITORY_FILE))? else { continue };
+            table.retain(|name, value| only_restricts(name, value));
+            let inside =
+                format!("{}/", workspace.strip_prefix(folder).unwrap_or(workspace).display());
+            if let Some(Value::Array(rules)) = table.get_mut("deny") {
+                let rest = |rule: &Value| {
+                    Some(
+                        rule.as_str()?
+                            .trim_start_matches("path:")
+                            .trim_start_matches(['.', '/'])
+                            .strip_prefix(&inside)?
+                            .to_owned(),
+                    )
+                };
+                let rebased = Vec::from_iter(rules.iter().filter_map(rest).map(|rest| {
+                    format!("path:/{}", if rest.is_empty() { "**" } else { &rest }).into()
+                }));
+                rules.extend::<Vec<Value>>(rebased);
+            }
+            layers.push((folder.display().to_string(), table));
+            files.push(folder.join(REPOSITORY_FILE));
         }
         if let Some((text, mut table)) = read(&theirs)? {
             if !trust::holds(workspace, &text)? {
@@ -132,10 +182,13 @@ impl Settings {
             files.push(theirs);
         }
         layers.extend(above);
-        let merged =
-            Value::Table(layers.iter().fold(Table::new(), |all, (_, layer)| merge(all, layer)));
-        let settings = Settings::deserialize(merged).map_err(|why| Failure::new(why.message()))?;
+        let settings = Settings::merged(&layers)?;
         Ok(Settings { layers, untrusted, files, ..settings })
+    }
+
+    pub(super) fn merged(layers: &[(String, Table)]) -> Outcome<Self> {
+        let merged = layers.iter().fold(Table::new(), |all, (_, layer)| merge(all, layer));
+        Settings::deserialize(Value::Table(merged)).map_err(|why| Failure::new(why.message()))
     }
 
     pub fn untrusted_warning(&self) -> Option<String> {
@@ -148,14 +201,18 @@ impl Settings {
     }
 }
 
+/// The folders from the repository's root down to the workspace.
+pub fn repository(workspace: &Path) -> Vec<&Path> {
+    let depth = workspace.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    Vec::from_iter(workspace.ancestors().take(depth + 1)).into_iter().rev().collect()
+}
+
 fn only_restricts(name: &str, value: &Value) -> bool {
     name == "deny" || (name == "mode" && value.as_str() == Some("plan"))
 }
 
 /// Lists add up, so that no layer lifts another's deny rule. Tables merge by name.
 fn merge(mut all: Table, layer: &Table) -> Table {
-    // Each of these says where calls go, so a layer that has one replaces all three.
-    const ROUTES: [&str; 3] = ["provider", "endpoint", "upstream"];
     if ROUTES.iter().any(|name| layer.contains_key(*name)) {
         all.retain(|name, _| !ROUTES.contains(&name));
     }

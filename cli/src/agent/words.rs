@@ -97,6 +97,10 @@ pub fn step(event: &Event) -> Option<String> {
         Event::CompactionFinished { tokens } => {
             format!("· compacted to about {}", some(*tokens, "token"))
         }
+        Event::Notice { text } => format!("? {}", first_line(text)),
+        Event::ReceiptMissing { request } if request.is_empty() => {
+            "? the router may have charged for a call that it never named".into()
+        }
         Event::ReceiptMissing { request } => {
             format!("? the router has not handed over a receipt {}", escape(request))
         }

@@ -20,6 +20,7 @@ pub struct Agent(pub(crate) Arc<Parts>);
 pub(crate) struct Parts {
     pub plan: Plan,
     pub providers: Mutex<BTreeMap<String, Arc<dyn Provider>>>,
+    pub windows: Mutex<BTreeMap<String, u64>>,
     pub tools: Vec<Arc<Registered>>,
     pub gate: Arc<Gate>,
     pub guard: Arc<Guard>,
@@ -49,6 +50,7 @@ pub struct Builder {
     permissions: Permissions,
     operator: Option<Arc<dyn Operator>>,
     guard: Guard,
+    windows: BTreeMap<String, u64>,
     spans: Option<Box<dyn Write + Send>>,
 }
 
@@ -75,7 +77,7 @@ impl Agent {
             limits,
             retry,
         };
-        let (tools, permissions, operator, guard, spans) = Default::default();
+        let (tools, permissions, operator, guard, windows, spans) = Default::default();
         Builder {
             plan,
             providers: vec![Arc::new(provider)],
@@ -83,6 +85,7 @@ impl Agent {
             permissions,
             operator,
             guard,
+            windows,
             spans,
         }
     }
@@ -111,6 +114,19 @@ impl Agent {
 
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.0.plan.store
+    }
+
+    pub fn set_window(&self, model: &str, tokens: Option<u64>) {
+        let mut windows = lock(&self.0.windows);
+        windows.remove(model);
+        windows.extend(tokens.map(|tokens| (model.into(), tokens)));
+    }
+
+    /// With its secrets taken out, for what the host keeps itself.
+    pub fn redacted(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.0.guard.secrets.redact(&mut text);
+        text
     }
 
     /// It takes the place of any of the same name.
@@ -157,6 +173,8 @@ impl Builder {
         /// Where its sessions belong, such as a folder. A store lists it with each.
         place(place: impl Into<String>) => |it| it.plan.place = Some(place.into());
         compactor(compactor: impl Compactor + 'static) => |it| it.plan.compactor = Box::new(compactor);
+        /// Tokens by model, in the place of the provider's guess.
+        windows(windows: impl IntoIterator<Item = (String, u64)>) => |it| it.windows.extend(windows);
         limits(limits: Limits) => |it| it.plan.limits = limits;
         retry(retry: Retry) => |it| it.plan.retry = retry;
         field_policy(policy: FieldPolicy) => |it| it.guard.policy = policy;
@@ -171,7 +189,16 @@ impl Builder {
 
     /// It fails on a tool with a bad name, or with another's.
     pub fn build(self) -> Result<Agent, Error> {
-        let Builder { mut plan, providers, mut tools, permissions, operator, guard, spans } = self;
+        let Builder {
+            mut plan,
+            providers,
+            mut tools,
+            permissions,
+            operator,
+            guard,
+            windows,
+            spans,
+        } = self;
         if !plan.skills.is_empty() {
             tools.push(Arc::new(prompt::skill_tool(plan.skills.clone())));
         }
@@ -204,6 +231,7 @@ impl Builder {
                 .map(|it| Registered::new(it).map(Arc::new))
                 .collect::<Result<_, _>>()?,
             gate: Gate::new(permissions, operator).into(),
+            windows: Mutex::new(windows),
             guard,
             plan,
         })))

@@ -22,12 +22,20 @@ pub(crate) struct FinalAnswer {
 
 impl FinalAnswer {
     pub fn new(schema: Value) -> Result<(Arc<Self>, Registered), Error> {
+        let wrong = |why: &str| Error::Invalid(format!("the answer's schema {why}"));
+        if schema["type"] != "object"
+            || ["oneOf", "anyOf", "allOf"].iter().any(|it| schema.get(it).is_some())
+        {
+            return Err(wrong(
+                r#"needs "type": "object" at its top, and no oneOf, anyOf or allOf there"#,
+            ));
+        }
+        jsonschema::validator_for(&schema).map_err(|why| wrong(&format!("is not valid: {why}")))?;
         let description = "Give your final answer. Call it once, when the work is done.".into();
         let spec = Spec { name: NAME.into(), description, class: Class::ReadOnly, schema };
         let answer = Arc::new(FinalAnswer { spec, given: Mutex::default() });
         let mut registered = Registered::new(answer.clone())?;
         registered.is_internal = true;
-        registered.validator().map_err(Error::Invalid)?;
         Ok((answer, registered))
     }
 }

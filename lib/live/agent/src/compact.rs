@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::{Block, Context, Message, Role, abridged, text_of};
+use crate::{Block, Context, Event, Message, Role, abridged, text_of};
 
 pub(crate) const SUMMARY_LEAD: &str = "The conversation so far, in summary:\n\n";
 /// A digest is about 4,000 tokens at most.
@@ -38,10 +38,17 @@ impl Compactor for Summarizer {
     async fn summarize(&self, messages: &[Arc<Message>], context: &Context) -> String {
         // Two bytes for each token of the window fill about half of it.
         let transcript = transcript(messages, 2000, window(context).saturating_mul(2));
-        match context.complete(INSTRUCTIONS, &transcript).await {
-            Ok(summary) if !summary.trim().is_empty() => summary,
-            _ => Digest.summarize(messages, context).await,
+        let why = match context.complete(INSTRUCTIONS, &transcript).await {
+            Ok(summary) if !summary.trim().is_empty() => return summary,
+            Ok(_) => "it was empty".into(),
+            Err(why) => why.message,
+        };
+        if !context.cancel().is_cancelled() {
+            context.emit(Event::Notice {
+                text: format!("a digest stands in for the model's summary: {why}"),
+            });
         }
+        Digest.summarize(messages, context).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a tool, a provider or a hook may know of its run, and tell it.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
 use prism_chain::Fold;
@@ -27,6 +28,8 @@ pub(crate) struct Running {
     /// The run that this one is a sub-agent of.
     pub parent: Option<Context>,
     pub totals: Mutex<Totals>,
+    /// With its sub-agents'.
+    pub turns: AtomicU32,
     /// The text so far of the answer in flight.
     pub partial: Mutex<String>,
 }
@@ -62,7 +65,8 @@ impl Context {
         self.session()?.subagent_name()
     }
 
-    pub(crate) fn root(&self) -> &Context {
+    /// That of the run whose sub-agent this is, or else its own.
+    pub fn root(&self) -> &Context {
         self.run.as_ref().and_then(|run| run.parent.as_ref()).unwrap_or(self)
     }
 
@@ -113,7 +117,13 @@ impl Context {
     pub fn emit(&self, event: Event) {
         let Some(run) = &self.run else { return };
         let envelope = run.envelope(event);
-        run.session.agent().0.plan.hooks.iter().for_each(|hook| hook.on_event(&envelope));
+        run.session
+            .agent()
+            .0
+            .plan
+            .hooks
+            .iter()
+            .for_each(|hook| hook.on_event(&envelope.event, self));
         if let Some((parent, agent)) =
             run.parent.as_ref().and_then(|it| it.run.as_ref()).zip(self.agent_name())
         {

@@ -48,6 +48,8 @@ pub enum Body {
         summary: String,
         keep_from: EntryId,
     },
+    /// The message before it was cut off.
+    Interrupted {},
     /// The branch goes on from this entry's parent.
     Checkout {},
     Child {

@@ -78,6 +78,10 @@ pub enum Event {
     CompactionFinished {
         tokens: u64,
     },
+    /// Something that the user should know, and that stops nothing.
+    Notice {
+        text: String,
+    },
     /// An event of a sub-agent.
     DelegatedAgentStep {
         agent: String,

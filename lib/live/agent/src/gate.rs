@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use prism_permit::{Action, Decision, Mode, Permissions, Verdict};
+use prism_permit::{Action, Decision, Mode, Permissions, Rule, Verdict};
 use serde_json::Value;
 
 use crate::{Change, lock};
@@ -66,6 +66,10 @@ impl Gate {
         Arc::make_mut(&mut lock(&self.permissions)).mode = mode;
     }
 
+    pub fn allow(&self, rules: Vec<Rule>) {
+        Arc::make_mut(&mut lock(&self.permissions)).allow.extend(rules);
+    }
+
     pub async fn choose(&self, question: &str, options: &[String]) -> Option<String> {
         let _turn = self.asking.lock().await;
         self.operator.choose(question, options).await
@@ -98,9 +102,7 @@ impl Gate {
             Some(Answer::No(words)) => {
                 return Err(format!("The user said no. {words}").trim_end().into());
             }
-            Some(Answer::Always) => {
-                Arc::make_mut(&mut lock(&self.permissions)).allow.extend(decision.suggested)
-            }
+            Some(Answer::Always) => self.allow(decision.suggested),
             Some(Answer::Yes) => {}
         }
         drop(turn);

@@ -68,7 +68,7 @@ impl Guard {
             Body::Start { title: text, .. }
             | Body::Compaction { summary: text, .. }
             | Body::Child { task: text, .. } => self.secrets.redact(text),
-            Body::Choice(_) | Body::Receipt { .. } | Body::Checkout {} => {}
+            Body::Choice(_) | Body::Receipt { .. } | Body::Checkout {} | Body::Interrupted {} => {}
         }
     }
 }

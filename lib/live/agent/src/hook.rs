@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::{Builder, Context, Envelope, Message, Output, Receipted, Reply, Request, ToolCall};
+use crate::{Builder, Context, Event, Message, Output, Receipted, Reply, Request, ToolCall};
 
 /// Hooks run in the order they were added. An error stops the run, or refuses the one tool call.
 #[async_trait]
@@ -30,8 +30,8 @@ pub trait Hook: Send + Sync {
     /// It is called once for each, a sub-agent's too.
     fn on_receipt(&self, _receipt: &Receipted, _: &Context) {}
 
-    /// It must not block. A sub-agent's events come under its own session.
-    fn on_event(&self, _envelope: &Envelope) {}
+    /// It must not block. A sub-agent's events come with its own context.
+    fn on_event(&self, _event: &Event, _: &Context) {}
 }
 
 /// Tools, providers, hooks and the like that belong together.

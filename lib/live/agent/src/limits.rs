@@ -8,7 +8,7 @@ use prism_usage::Totals;
 /// Each is checked before a model call, so the call in flight can pass it.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// Model calls in a run.
+    /// Answers of a model in a run, with its sub-agents'.
     pub turns: u32,
     /// Tool calls in a run.
     pub tool_calls: Option<u32>,
@@ -23,7 +23,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         // Enough for a long task, and an end to a model that goes round in circles.
-        Limits { turns: 200, tool_calls: None, tokens: None, time: None, spend: None }
+        Limits { turns: 500, tool_calls: None, tokens: None, time: None, spend: None }
     }
 }
 

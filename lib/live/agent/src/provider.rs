@@ -88,6 +88,8 @@ pub enum Trouble {
     Passing(Option<Duration>),
     /// The conversation doesn't fit the model.
     TooLong,
+    /// It can't take one of the conversation's images, or any.
+    Image,
     Lasting,
 }
 

@@ -12,6 +12,8 @@ pub struct Receipted {
     pub provider: Option<String>,
     /// The provider's id for its response.
     pub response: Option<String>,
+    /// The sub-agent that made the call.
+    pub agent: Option<String>,
     pub tier: Option<String>,
     pub reasoning: Option<u64>,
     pub t0: Time,
@@ -35,6 +37,7 @@ impl Receipted {
             model: call.model.to_string(),
             provider: own(&call.provider),
             response: own(&call.upstream),
+            agent: receipt.draft.tags.get("agent").map(|it| it.to_string()),
             tier: own(&call.tier),
             reasoning: call.reasoning,
             t0: receipt.draft.t0,

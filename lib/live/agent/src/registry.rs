@@ -36,7 +36,7 @@ impl Registered {
         Ok(Registered { tool, spec: spec.into(), is_internal: false, validator: OnceLock::new() })
     }
 
-    pub fn validator(&self) -> Result<&Validator, String> {
+    fn validator(&self) -> Result<&Validator, String> {
         let compile = || {
             let made = jsonschema::validator_for(&self.spec.schema);
             made.map_err(|why| format!("the schema of {} is not valid: {why}", self.spec.name))

@@ -2,6 +2,7 @@
 
 mod ask;
 mod branches;
+mod call;
 mod dispatch;
 mod queue;
 mod run;
@@ -54,15 +55,16 @@ struct State {
     choice: Choice,
     /// The last choice on this branch.
     recorded: Option<Choice>,
-    window: Option<u64>,
+    /// That of the last prompt, for a retry.
+    schema: Option<Value>,
     busy: Option<Busy>,
 }
 
 impl Session {
     pub(crate) fn new(agent: Agent, id: String, role: Option<Role>) -> Self {
         let choice = role.as_ref().map_or(&agent.0.plan.choice, |it| &it.choice).clone();
-        let (leaf, view, recorded, window, busy, tree, events) = Default::default();
-        let state = Mutex::new(State { leaf, view, choice, recorded, window, busy });
+        let (leaf, view, recorded, schema, busy, tree, events) = Default::default();
+        let state = Mutex::new(State { leaf, view, choice, recorded, schema, busy });
         Session(Arc::new(Shared { agent, handle: id.clone(), id, role, tree, state, events }))
     }
 
@@ -105,16 +107,9 @@ impl Session {
 
     /// The tokens that the conversation is kept within, unless its provider does that.
     pub fn window(&self) -> Option<u64> {
-        let (set, choice) = {
-            let state = self.state();
-            (state.window, state.choice.clone())
-        };
-        let usual = self.agent().provider(&choice.provider).ok()?.facts(&choice.model).window?;
-        Some(set.unwrap_or(usual))
-    }
-
-    pub fn set_window(&self, tokens: Option<u64>) {
-        self.state().window = tokens;
+        let Choice { provider, model, .. } = self.choice();
+        let usual = self.agent().provider(&provider).ok()?.facts(&model).window?;
+        Some(lock(&self.agent().0.windows).get(&model).copied().unwrap_or(usual))
     }
 
     /// The size of the conversation, and whether that is all as the provider reported it.

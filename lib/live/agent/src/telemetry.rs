@@ -9,7 +9,7 @@ use prism_receipt::{Delivery, Hash, Time};
 use serde_json::{Value, json};
 
 use crate::guard::Guard;
-use crate::{Boundary, Envelope, Event, Hook, Receipted, Status, lock};
+use crate::{Boundary, Context, Event, Hook, Receipted, Status, lock};
 
 const INTERNAL: u8 = 1;
 const CLIENT: u8 = 3;
@@ -117,12 +117,13 @@ fn attributes(members: &Value) -> Vec<Value> {
 }
 
 impl Hook for Telemetry {
-    fn on_event(&self, Envelope { session_id, run_id, event }: &Envelope) {
+    fn on_event(&self, event: &Event, context: &Context) {
+        let Some(run_id) = context.run.as_ref().map(|run| &run.id) else { return };
         let Some(mut span) = self.span(run_id, event) else { return };
         let id = |key: &str, bytes: usize| {
             const_hex::encode(&Hash::of_parts([key.as_bytes()]).0[32 - bytes..])
         };
-        span.attributes["gen_ai.conversation.id"] = json!(session_id);
+        span.attributes["gen_ai.conversation.id"] = json!(context.session_id());
         let [start, end] = span.times.map(|time| format!("{}000000", time.unix_ms()));
         let span = json!({
             "traceId": id(run_id, 16),

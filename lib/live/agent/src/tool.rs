@@ -65,6 +65,8 @@ pub struct Output {
     pub is_error: bool,
     /// The run ends after this round.
     pub stop: bool,
+    /// What the run then gives as its text.
+    pub report: Option<String>,
     /// For the host. The model doesn't see them.
     pub changes: Vec<Change>,
 }

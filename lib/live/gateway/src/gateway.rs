@@ -18,7 +18,7 @@ use crate::call::{Run, request_id};
 use crate::metrics::Metrics;
 use crate::routes::Routes;
 use crate::terms::Terms;
-use crate::{Caller, Content, Error, Offered, Refusal, Reply, Setup, Standing, lock};
+use crate::{Account, Caller, Content, Error, Offered, Refusal, Reply, Setup, Standing, lock};
 
 /// A request's receipts are appended together, so they are within this many lines of the first.
 const PARTS_MAX: usize = 64;
@@ -147,6 +147,11 @@ impl Gateway {
     /// Whether some upstream that may serve the model has no price for it.
     pub fn lacks_price(&self, org: &str, model: &str) -> bool {
         self.terms(org).is_ok_and(|terms| self.routes.lacks_price(model, terms.card(), now()))
+    }
+
+    /// The credentials for a model, in the order that this session would try them.
+    pub fn accounts(&self, model: &str, session: &str) -> Vec<Account> {
+        self.routes.accounts(model, session, &self.setup.card)
     }
 
     pub fn standings(&self, org: &str) -> Result<Vec<Standing>, Error> {

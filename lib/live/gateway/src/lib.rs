@@ -49,7 +49,7 @@ pub use config::Config;
 pub use gateway::Gateway;
 pub use journal::running;
 pub use reply::{Content, Cut, RECEIPT_COMMENT, Refusal, Reply};
-pub use routes::Offered;
+pub use routes::{Account, Offered};
 pub use setup::{Setup, SharedCard};
 pub use survey::Warning;
 

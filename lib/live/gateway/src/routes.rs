@@ -55,6 +55,14 @@ pub struct Offered {
     pub endpoints: Vec<String>,
 }
 
+/// One credential of one upstream.
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub upstream: String,
+    pub credential: usize,
+    pub cooling: Option<Duration>,
+}
+
 impl Routes {
     pub fn new(Setup { config, upstreams, .. }: &Setup) -> Result<Self, Error> {
         let target = |(name, upstream): (&String, &Arc<dyn Upstream>)| {
@@ -167,6 +175,19 @@ impl Routes {
 
     pub fn lacks_price(&self, model: &str, card: &Card, now: Time) -> bool {
         self.candidates(model, card).iter().any(|it| it.lacks_price(now))
+    }
+
+    pub fn accounts(&self, model: &str, session: &str, card: &Card) -> Vec<Account> {
+        let of = |Rung { target, model, .. }: &Rung| {
+            let order = target.health.order(target.upstream.credentials(), Some(session));
+            let cooling = |credential| target.health.cooling(model, credential);
+            Vec::from_iter(order.map(|credential| Account {
+                upstream: target.name.clone(),
+                credential,
+                cooling: cooling(credential),
+            }))
+        };
+        self.candidates(model, card).iter().flat_map(of).collect()
     }
 
     pub fn offered(&self, card: &Card, floor: &Floor) -> Vec<Offered> {

@@ -67,8 +67,15 @@ impl Call for ExitPlan {
         if self.plan.trim().is_empty() {
             return Err("the plan is empty".into());
         }
-        *lock(&job.kit.plan) = Some(self.plan);
-        Ok(Output { stop: true, ..Output::text("The plan is submitted, and not yet approved") })
+        // A sub-agent's plan is for its parent, and not for the user to approve.
+        if job.context.agent_name().is_none() {
+            *lock(&job.kit.plan) = Some(self.plan.clone());
+        }
+        Ok(Output {
+            stop: true,
+            report: Some(self.plan),
+            ..Output::text("The plan is submitted, and not yet approved")
+        })
     }
 }
 

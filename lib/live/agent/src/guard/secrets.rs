@@ -20,8 +20,8 @@ static FORMS: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:xox[abprs]|glpat|xai)-[A-Za-z0-9]{10}[\w-]{10}[\w-]*",
         r"\bAIza[\w-]{35}",
         r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-        // A listing may number the lines, and may end before the key does.
-        r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:(?:\\[rn]|[\s\d:])+[A-Za-z0-9+/=]{16}[A-Za-z0-9+/=]*)+",
+        // A listing may number and name the lines, and may end before the key does.
+        r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:(?:\\[rn]|[\s\d:]|[\w./-]+:\d+:)+[A-Za-z0-9+/=]{16}[A-Za-z0-9+/=]*)+",
     ];
     Regex::new(&format!("(?-u){}", forms.join("|"))).expect("the forms are valid")
 });

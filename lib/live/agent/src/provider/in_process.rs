@@ -21,6 +21,7 @@ const RECEIPT_WAIT: Duration = Duration::from_secs(1);
 pub struct InProcess {
     gateway: Arc<Gateway>,
     caller: Caller,
+    name: String,
     wire: Arc<Wire>,
 }
 
@@ -28,7 +29,8 @@ impl InProcess {
     /// Receipts go to the org's chain in the gateway's home.
     pub fn new(gateway: Arc<Gateway>, org: &str) -> Result<Self, Error> {
         gateway.prepare(org).map_err(invalid)?;
-        Ok(InProcess { gateway, caller: Caller::new(org, "agent"), wire: <_>::default() })
+        let name = if gateway.setup.is_mock() { "mock" } else { "gateway" }.into();
+        Ok(InProcess { name, gateway, caller: Caller::new(org, "agent"), wire: <_>::default() })
     }
 
     /// With each provider for whose usual variable, such as `OPENAI_API_KEY`, the host has a value.
@@ -51,6 +53,11 @@ impl InProcess {
         Self::new(Gateway::open(setup, &Home::at(home)).map_err(invalid)?, org)
     }
 
+    /// In the place of `gateway` or `mock`.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        InProcess { name: name.into(), ..self }
+    }
+
     /// Await its `finish` before the program ends, for the receipts of calls that were cut off.
     pub fn gateway(&self) -> &Arc<Gateway> {
         &self.gateway
@@ -64,7 +71,7 @@ fn invalid(why: impl ToString) -> Error {
 #[async_trait]
 impl Provider for InProcess {
     fn name(&self) -> &str {
-        if self.gateway.setup.is_mock() { "mock" } else { "gateway" }
+        &self.name
     }
 
     fn facts(&self, model: &str) -> Facts {

@@ -25,6 +25,7 @@ const BODY_BYTES_MAX: usize = 4 << 20;
 
 pub struct Router {
     http: Http,
+    name: String,
     is_prism: OnceCell<()>,
     wire: Wire,
 }
@@ -42,7 +43,12 @@ impl Router {
         let proxies =
             |name: &str| name.to_uppercase().ends_with("_PROXY").then(|| variable(name))?;
         let http = Http::new(settings, &proxies).map_err(|why| Error::Invalid(why.to_string()))?;
-        Ok(Router { http, is_prism: OnceCell::new(), wire: Wire::default() })
+        Ok(Router {
+            name: format!("router at {}", http.origin()),
+            http,
+            is_prism: OnceCell::new(),
+            wire: Wire::default(),
+        })
     }
 
     pub fn origin(&self) -> &str {
@@ -150,7 +156,7 @@ async fn whole(mut body: Body) -> Vec<u8> {
 #[async_trait]
 impl Provider for Router {
     fn name(&self) -> &str {
-        "router"
+        &self.name
     }
 
     async fn models(&self) -> Result<Vec<String>, ProviderError> {

@@ -21,8 +21,16 @@ use crate::{Context, ProviderError, Reply, Request, Trouble, abridged, lock};
 /// Far more than a model writes, and an end to a stream that has none.
 const REPLY_BYTES_MAX: usize = 64 << 20;
 const CAUSE_BYTES_MAX: usize = 2000;
-const TOO_LONG: [&str; 4] =
-    ["prompt is too long", "context length", "context window", "context size"];
+const TOO_LONG: [&str; 7] = [
+    "prompt is too long",
+    "context length",
+    "context_length",
+    "context window",
+    "context size",
+    "maximum number of tokens",
+    "maximum prompt length",
+];
+const NO_IMAGE: [&str; 3] = ["image", "vision", "multimodal"];
 
 /// Knows which models were found to have no upstream that serves Responses.
 #[derive(Default)]
@@ -140,10 +148,13 @@ pub(super) fn refusal(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> P
     let message =
         message.unwrap_or_else(|| format!("the provider failed, with the status {status}"));
     let wait = headers.get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+    let said = format!("{message} {}", error["error"]["code"]).to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|it| said.contains(it));
     let trouble = match status.as_u16() {
         408 | 429 | 500.. => Trouble::Passing(wait.map(Duration::from_secs)),
         413 => Trouble::TooLong,
-        _ if TOO_LONG.iter().any(|words| message.contains(words)) => Trouble::TooLong,
+        _ if says(&TOO_LONG) => Trouble::TooLong,
+        400 | 404 | 415 | 422 if says(&NO_IMAGE) => Trouble::Image,
         _ => Trouble::Lasting,
     };
     ProviderError { message, trouble }

@@ -4,13 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::turn::{End, Turns};
-use crate::{
-    Block, Body, Boundary, Context, Event, Message, ProviderError, Reply, Request, Trouble, answer,
-    lock, text_of,
-};
+use crate::{Block, Body, Boundary, Event, Message, Reply, Request, Trouble, answer, lock};
 
-/// A provider that has been told to stop has this long to hand over its receipt.
-const STOP_WITHIN: Duration = Duration::from_secs(3);
 /// The last part of the conversation that a compaction leaves as it is.
 const KEEP_TOKENS_MAX: u64 = 20_000;
 /// The share of the window that is left for the answer, and for the error of an estimate.
@@ -20,12 +15,14 @@ impl Turns {
     /// One answer, after any compaction and retries that it takes.
     pub async fn ask(&mut self) -> Result<Reply, End> {
         let (session, context) = (&self.session, &self.context);
-        let mut keep = session.window().map_or(0, |window| KEEP_TOKENS_MAX.min(window / 4));
-        if session
-            .window()
-            .is_some_and(|window| session.tokens().0 > window / 100 * (100 - RESERVE_PERCENT))
+        let window = session.window();
+        // Each step folds more than the last.
+        let mut keeps =
+            [window.map(|window| KEEP_TOKENS_MAX.min(window / 4)), Some(0), None].into_iter();
+        context.within_spend(&session.choice().model).map_err(End::Limited)?;
+        if window.is_some_and(|window| session.tokens().0 > window / 100 * (100 - RESERVE_PERCENT))
         {
-            session.compact_in(context, keep).await?;
+            session.compact_in(context, keeps.next().flatten()).await?;
         }
         let (mut attempt, mut failures) = (0, 0);
         loop {
@@ -48,34 +45,35 @@ impl Turns {
                         session.append(Body::Message(
                             Message::assistant([Block::text(&text)]).into(),
                         ))?;
+                        session.append(Body::Interrupted {})?;
                         self.outcome.text = text;
                     }
                     return Err(End::Aborted);
                 }
                 Err(error) => error,
             };
-            failures += 1;
-            let wait = match error.trouble {
-                Trouble::Passing(asked) => session.agent().0.plan.retry.wait(failures, asked),
-                Trouble::TooLong if failures < 3 => {
-                    let is_shorter = session.compact_in(context, std::mem::take(&mut keep)).await?
-                        || session.compact_in(context, 0).await?;
-                    is_shorter.then_some(Duration::ZERO)
+            let mut wait = None;
+            match error.trouble {
+                Trouble::Passing(asked) => {
+                    failures += 1;
+                    wait = session.agent().0.plan.retry.wait(failures, asked);
                 }
-                _ => None,
-            };
+                Trouble::TooLong => {
+                    while wait.is_none()
+                        && let Some(keep) = keeps.next()
+                    {
+                        wait = session.compact_in(context, keep).await?.then_some(Duration::ZERO);
+                    }
+                }
+                // Otherwise every later request would be refused for it too.
+                Trouble::Image => {
+                    wait = session.state().view.drop_images().then_some(Duration::ZERO)
+                }
+                Trouble::Lasting => {}
+            }
             context.not_aborted()?;
             let Some(wait) = wait else { return Err(End::Failed(error.message)) };
-            context.emit(Event::RetryScheduled {
-                attempt,
-                wait_ms: wait.as_millis() as u64,
-                cause: error.message,
-            });
-            context
-                .cancel()
-                .run_until_cancelled(tokio::time::sleep(wait))
-                .await
-                .ok_or(End::Aborted)?;
+            context.wait_to_retry(attempt, wait, error.message).await?;
         }
     }
 
@@ -117,55 +115,5 @@ impl Turns {
             }
         }
         Ok(request)
-    }
-}
-
-impl Context {
-    pub(super) fn not_aborted(&self) -> Result<(), End> {
-        if self.cancel().is_cancelled() { Err(End::Aborted) } else { Ok(()) }
-    }
-
-    fn within_spend(&self, model: &str) -> Result<(), String> {
-        let Some((session, payer)) = self.session().zip(self.root().session()) else {
-            return Ok(());
-        };
-        let Some(limit) = session.agent().0.plan.limits.spend else { return Ok(()) };
-        if session
-            .agent()
-            .provider(&session.choice().provider)
-            .is_ok_and(|it| !it.facts(model).may_be_priced)
-        {
-            return Err(format!("{model} has no price, so the spend limit can't be kept"));
-        }
-        payer.tree().spend().stops_at(limit).map_or(Ok(()), Err)
-    }
-
-    async fn call_provider(&self, request: &Request) -> Result<Reply, ProviderError> {
-        let session =
-            self.session().ok_or_else(|| ProviderError::lasting("there is no session"))?;
-        let provider =
-            session.agent().provider(&session.choice().provider).map_err(ProviderError::lasting)?;
-        tokio::select! {
-            biased;
-            reply = provider.call(request, self) => reply,
-            () = async { (self.cancel().cancelled().await, tokio::time::sleep(STOP_WITHIN).await).1 } => {
-                Err(ProviderError::lasting("aborted"))
-            }
-        }
-    }
-
-    /// Asks the session's model one thing, outside the conversation. It gets a receipt like any call.
-    pub async fn complete(&self, system: &str, prompt: &str) -> Result<String, ProviderError> {
-        let session =
-            self.session().ok_or_else(|| ProviderError::lasting("there is no session"))?;
-        let (guard, mut system) = (&session.agent().0.guard, system.to_owned());
-        guard.secrets.redact(&mut system);
-        let messages = vec![guard.message(&Arc::new(prompt.into()), Boundary::Provider)];
-        let request =
-            Request { model: session.choice().model, system, messages, ..Request::default() };
-        self.within_spend(&request.model).map_err(ProviderError::lasting)?;
-        let mut aside = self.clone();
-        aside.is_aside = true;
-        Ok(text_of(&aside.call_provider(&request).await?.content))
     }
 }

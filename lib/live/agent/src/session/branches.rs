@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use super::view::View;
 use super::{Session, Shared, State};
-use crate::{Body, Boundary, Context, Entry, EntryId, Error, Event, Message, Role, new_id};
+use crate::{
+    Body, Boundary, Context, Entry, EntryId, Error, Event, Message, Receipted, Role, new_id,
+};
 
 impl Session {
     pub fn leaf(&self) -> Option<EntryId> {
@@ -89,6 +91,34 @@ impl Session {
         Ok(copy)
     }
 
+    /// When its last entry was made, if a run was cut off there.
+    pub fn interrupted_at(&self) -> Option<prism_receipt::Time> {
+        let tree = self.tree();
+        let has_ended = tree.entries.iter().rev().find_map(|entry| match &entry.body {
+            Body::Message(it) => {
+                Some(it.role == Role::Assistant && it.tool_calls().next().is_none())
+            }
+            Body::Interrupted {} => Some(false),
+            _ => None,
+        });
+        tree.entries.last().map(|it| it.at).filter(|_| has_ended == Some(false))
+    }
+
+    /// Counts those of these receipts that it lacks, such as that of a call in flight at a kill.
+    pub fn adopt(&self, receipts: Vec<Receipted>) -> Result<(), Error> {
+        for receipt in receipts {
+            let is_it = |it: &Entry| matches!(&it.body, Body::Receipt { line: Some(line), .. } if *line == receipt.line);
+            if !self.tree().entries.iter().rev().any(is_it) {
+                self.append(Body::Receipt {
+                    line: Some(receipt.line.clone()),
+                    agent: receipt.agent.clone(),
+                })?;
+                self.count(Some(&receipt));
+            }
+        }
+        Ok(())
+    }
+
     /// The model forgets the conversation. The entries and the receipts stay.
     pub fn reset(&self) -> Result<(), Error> {
         let mut state = self.idle()?;
@@ -116,11 +146,12 @@ impl Session {
             (leaf, View::of(&tree, leaf, &state.choice, &self.agent().0.guard));
     }
 
-    /// Folds all but the last `keep_tokens` or so. False if that would be nothing.
+    /// Folds all but the last `keep_tokens` or so, and what the model has yet to answer. With `None`,
+    /// unanswered results go too. False if that would be nothing.
     pub(super) async fn compact_in(
         &self,
         context: &Context,
-        keep_tokens: u64,
+        keep_tokens: Option<u64>,
     ) -> Result<bool, Error> {
         let (View { messages, ids, .. }, leaf) = {
             let state = self.state();
@@ -129,13 +160,21 @@ impl Session {
         let mut tokens = 0;
         let fitting = (0..messages.len()).rev().take_while(|at| {
             tokens += messages[*at].tokens();
-            tokens <= keep_tokens
+            Some(tokens) <= keep_tokens
         });
-        // A result can't be parted from its call, and a prompt that waits for its answer stays whole.
-        let can_lead = |it: &Message| it.role == Role::Assistant || it.is_prompt();
-        let waiting = messages.last().filter(|it| it.is_prompt() && ids.last() != Some(&0));
-        let cut = fitting.filter(|at| can_lead(&messages[*at])).last();
-        let cut = cut.unwrap_or(messages.len() - usize::from(waiting.is_some()));
+        // A result can't be parted from its call.
+        let can_lead = |it: &Arc<Message>| it.role == Role::Assistant || it.is_prompt();
+        let is_waiting =
+            |it: &Arc<Message>| it.role == Role::User && (it.is_prompt() || keep_tokens.is_some());
+        let waiting = messages
+            .iter()
+            .rposition(can_lead)
+            .filter(|at| ids[*at] > 0 && messages.last().is_some_and(is_waiting));
+        let cut = fitting
+            .filter(|at| can_lead(&messages[*at]))
+            .last()
+            .or(waiting)
+            .unwrap_or(messages.len());
         // The summary of the last compaction has the id 0.
         let Some(leaf) = leaf.filter(|_| ids[..cut].iter().any(|id| *id > 0)) else {
             return Ok(false);

@@ -15,10 +15,15 @@ const RESULT_BYTES_MAX: usize = 128 << 10;
 
 impl Turns {
     /// Each call gets a result, whatever happens. True if a tool ends the run.
-    pub async fn dispatch_all(&mut self, calls: Vec<ToolCall>) -> Result<bool, End> {
+    pub async fn dispatch_all(
+        &mut self,
+        calls: Vec<ToolCall>,
+        is_refusal: bool,
+    ) -> Result<bool, End> {
         let most = self.session.agent().0.plan.limits.tool_calls.unwrap_or(u32::MAX);
         let (mut stops, mut blocked, first) = (false, 0, self.tool_calls + 1);
         self.tool_calls += calls.len() as u32;
+        let mut reported = None;
         let (this, calls) = (&*self, Vec::from_iter((first..).zip(calls)));
         let reads =
             |call: &ToolCall| this.tool(call).is_ok_and(|it| it.spec.class == Class::ReadOnly);
@@ -30,13 +35,17 @@ impl Turns {
                     (number > most).then_some("Not run: the limit on tool calls is reached.");
                 let refusal =
                     refusal.or(stops.then_some("Not run: an earlier call ended the run."));
+                let refusal =
+                    refusal.or(is_refusal.then_some("Not run: the answer ended in a refusal."));
                 this.dispatch(call, refusal)
             });
             let (mut results, mut stopped) = (results.buffered(AT_ONCE_MAX), false);
             while let Some((tool_use_id, output)) = results.next().await {
                 blocked += u32::from(output.is_err());
-                let Output { content, is_error, stop, .. } = output.unwrap_or_else(Output::error);
+                let Output { content, is_error, stop, report, .. } =
+                    output.unwrap_or_else(Output::error);
                 stopped |= stop;
+                reported = report.or(reported);
                 let result = Block::ToolResult { tool_use_id, content, is_error };
                 this.session.append(Body::Message(Message::user([result]).into()))?;
             }
@@ -44,6 +53,7 @@ impl Turns {
             stops |= stopped;
         }
         self.outcome.blocked += blocked;
+        reported.into_iter().for_each(|text| self.outcome.text = text);
         if !calls.is_empty() {
             self.context.not_aborted()?;
         }

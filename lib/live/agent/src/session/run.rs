@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Poll, ready};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{FutureExt, Stream, future::BoxFuture};
 use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
@@ -16,7 +17,9 @@ use super::queue::Busy;
 use super::turn::{End, Turns};
 use crate::answer::FinalAnswer;
 use crate::context::Running;
-use crate::{Block, Context, Envelope, Error, Event, Message, Outcome, Role, Status, lock, new_id};
+use crate::{
+    Block, Body, Context, Envelope, Error, Event, Message, Outcome, Role, Status, lock, new_id,
+};
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -56,6 +59,21 @@ pub(super) fn prompt(message: Message) -> Result<Message, Error> {
     let is_said = |block: &Block| !matches!(block, Block::Text { text } if text.trim().is_empty());
     let is_usable =
         |it: &Block| matches!(it, Block::Text { .. } | Block::Image { .. } | Block::Data { .. });
+    for block in &message.content {
+        if let Block::Image { source } = block {
+            let bytes = BASE64_STANDARD
+                .decode(&source.data)
+                .map_err(|_| Error::Invalid("an image's data is not base64".into()))?;
+            let known = Block::image(&bytes)
+                .map_err(|why| Error::Invalid(format!("an image is refused: {why}")))?;
+            if known != *block {
+                return Err(Error::Invalid(format!(
+                    "an image is not {}, as it says",
+                    source.media_type
+                )));
+            }
+        }
+    }
     match message.role == Role::User && message.content.iter().all(is_usable) {
         true if message.content.iter().any(is_said) => Ok(message),
         true => Err(Error::Invalid("the prompt is empty".into())),
@@ -76,13 +94,28 @@ impl Session {
     /// Takes up a run that failed or was cut off. After one that ended well, it asks its last prompt
     /// again, on a new branch.
     pub fn retry(&self) -> Result<Run, Error> {
-        let last = self.idle()?.view.messages.last().cloned();
-        if last.is_none_or(|it| it.role == Role::Assistant && it.tool_calls().next().is_none()) {
-            let prompt =
-                self.branch().into_iter().rfind(|it| it.message().is_some_and(|it| it.is_prompt()));
-            self.checkout(
-                prompt.ok_or_else(|| Error::Invalid("there is no prompt to send again".into()))?.id,
-            )?;
+        drop(self.idle()?);
+        let mut said = self
+            .branch()
+            .into_iter()
+            .rev()
+            .filter(|it| matches!(it.body, Body::Message(_) | Body::Interrupted {}));
+        let none = || Error::Invalid("there is no prompt to send again".into());
+        match said.next().ok_or_else(none)?.body {
+            Body::Interrupted {} => {
+                self.checkout(said.next().and_then(|cut| cut.parent).ok_or_else(none)?)?
+            }
+            Body::Message(last)
+                if last.role == Role::Assistant && last.tool_calls().next().is_none() =>
+            {
+                self.checkout(
+                    said.find(|it| it.message().is_some_and(|it| it.is_prompt()))
+                        .ok_or_else(none)?
+                        .id,
+                )?
+            }
+            _ if self.messages().is_empty() => return Err(none()),
+            _ => {}
         }
         self.launch(Job::Retry, None)
     }
@@ -93,14 +126,17 @@ impl Session {
     }
 
     pub(crate) fn launch(&self, mut job: Job, parent: Option<Context>) -> Result<Run, Error> {
-        let mut answer = None;
-        if let Job::Prompt(input) = &mut job {
-            input.message = prompt(input.message.clone())?;
-            answer = input.schema.take().map(FinalAnswer::new).transpose()?;
-        }
+        let schema = match &mut job {
+            Job::Prompt(input) => {
+                input.message = prompt(input.message.clone())?;
+                input.schema.take()
+            }
+            Job::Retry | Job::Compact => self.state().schema.clone(),
+        };
+        let answer = schema.clone().map(FinalAnswer::new).transpose()?;
         let cancel =
             parent.as_ref().map_or_else(CancellationToken::new, |it| it.cancel().child_token());
-        let ((sender, events), (totals, partial, steering, follow_ups)) =
+        let ((sender, events), (totals, turns, partial, steering, follow_ups)) =
             (mpsc::unbounded_channel(), Default::default());
         let run = Running {
             session: self.clone(),
@@ -108,11 +144,15 @@ impl Session {
             events: Some(sender),
             parent,
             totals,
+            turns,
             partial,
         };
         let context = Context::of(run, cancel.clone());
-        self.idle()?.busy =
+        let mut state = self.idle()?;
+        state.schema = schema;
+        state.busy =
             Some(Busy { context: context.clone(), steering, follow_ups, is_ending: false });
+        drop(state);
         let task = tokio::spawn(drive(
             Turns::new(self.clone(), context, answer),
             job,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Session;
 use super::run::Job;
@@ -55,7 +56,7 @@ impl Turns {
             Job::Retry => Vec::new(),
             Job::Compact => {
                 self.session.state().busy.iter_mut().for_each(|it| it.is_ending = true);
-                self.session.compact_in(&self.context, 0).await?;
+                self.session.compact_in(&self.context, Some(0)).await?;
                 return self.context.not_aborted();
             }
         };
@@ -88,6 +89,7 @@ impl Turns {
 
     async fn hear(&self, prompt: Message) -> Result<(), End> {
         let plan = &self.session.agent().0.plan;
+        self.answer.iter().for_each(|answer| *lock(&answer.given) = None);
         let mut prompt = plan.prompt.input(prompt);
         for hook in &plan.hooks {
             self.until_aborted(hook.before_prompt(&mut prompt, &self.context)).await?;
@@ -129,7 +131,9 @@ impl Turns {
         let mut ids = BTreeSet::new();
         for block in &mut content {
             if let Block::ToolUse(call) = block
-                && (call.id.is_empty() || !ids.insert(call.id.clone()))
+                && (call.id.is_empty()
+                    || !ids.insert(call.id.clone())
+                    || self.session.state().view.has_call(&call.id))
             {
                 call.id = new_id("call");
             }
@@ -146,7 +150,8 @@ impl Turns {
             (Vec::from_iter(message.tool_calls().cloned()), self.outcome.blocked);
         let (has_no_calls, answers) =
             (calls.is_empty(), calls.iter().any(|it| it.name == answer::NAME));
-        let has_finished = self.dispatch_all(calls).await? || has_no_calls;
+        let has_finished =
+            self.dispatch_all(calls, stop_reason == "refusal").await? || has_no_calls;
         self.context.emit(Event::TurnFinished { turn });
         match &*stop_reason {
             "max_tokens" | "model_context_window_exceeded" if has_no_calls => {
@@ -174,8 +179,8 @@ impl Turns {
     fn within_limits(&self) -> Result<(), End> {
         self.context.not_aborted()?;
         let limits = self.session.agent().0.plan.limits;
-        let tokens =
-            self.context.root().run.as_ref().map_or(0, |run| limits::tokens(&lock(&run.totals)));
+        let root = self.context.root().run.as_ref();
+        let tokens = root.map_or(0, |run| limits::tokens(&lock(&run.totals)));
         let reached = |most: u64, what| {
             Err(End::Limited(format!(
                 "the limit of {most} {what}{} is reached",
@@ -183,7 +188,9 @@ impl Turns {
             )))
         };
         match (limits.tool_calls, limits.tokens) {
-            _ if self.outcome.turns >= limits.turns => reached(limits.turns.into(), "turn"),
+            _ if root.is_some_and(|run| run.turns.fetch_add(1, Relaxed) >= limits.turns) => {
+                reached(limits.turns.into(), "turn")
+            }
             (Some(most), _) if self.tool_calls > most => reached(most.into(), "tool call"),
             (_, Some(most)) if tokens >= most => reached(most, "token"),
             _ => Ok(()),

@@ -1,13 +1,16 @@
 //! A branch as a provider takes it: compacted, and with a result for every tool call.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use prism_receipt::Hash;
 use serde_json::json;
 
 use super::tree::Tree;
 use crate::compact::SUMMARY_LEAD;
 use crate::guard::Guard;
-use crate::{Block, Body, Boundary, Choice, EntryId, Message, Role, abridged};
+use crate::{Block, Body, Boundary, Choice, EntryId, Message, Role, ToolCall, abridged};
 
 const INTERRUPTED: &str =
     "The run was interrupted before this call gave a result. It may or may not have taken effect.";
@@ -17,6 +20,7 @@ pub(super) struct View {
     pub messages: Vec<Arc<Message>>,
     /// The entry of each.
     pub ids: Vec<EntryId>,
+    calls: HashSet<String>,
     /// The tool calls that have no result yet.
     open: Vec<String>,
     reported: Option<u64>,
@@ -40,15 +44,7 @@ impl View {
                 }
                 Body::Choice(writer) => {
                     if (&writer.provider, &writer.model) != (&reader.provider, &reader.model) {
-                        let is_thought = |it: &Block| {
-                            matches!(it, Block::Thinking { .. } | Block::RedactedThinking { .. })
-                        };
-                        let thinkers = kept[judged..]
-                            .iter_mut()
-                            .filter(|it| it.1.content.iter().any(is_thought));
-                        thinkers.for_each(|(_, it)| {
-                            Arc::make_mut(it).content.retain(|it| !is_thought(it))
-                        });
+                        kept[judged..].iter_mut().for_each(|(_, message)| hand_over(message));
                     }
                     judged = kept.len();
                 }
@@ -69,17 +65,19 @@ impl View {
             mend(&mut Arc::make_mut(&mut message).content);
         }
         match message.content.first() {
-            None => return,
+            // Providers refuse thinking that leads to nothing.
+            _ if message.content.iter().all(is_thought) => return,
             Some(Block::ToolResult { tool_use_id, .. }) => {
                 match self.open.iter().position(|it| it == tool_use_id) {
                     Some(at) => drop(self.open.remove(at)),
                     None => return,
                 }
             }
-            Some(_) => self.settle(id),
+            _ => self.settle(id),
         }
         if message.role == Role::Assistant {
             self.open.extend(message.tool_calls().map(|call| call.id.clone()));
+            self.calls.extend(self.open.iter().cloned());
         }
         self.estimated += message.tokens();
         self.messages.push(message);
@@ -98,6 +96,30 @@ impl View {
         }
     }
 
+    pub fn has_call(&self, id: &str) -> bool {
+        self.calls.contains(id)
+    }
+
+    /// False if there was none.
+    pub fn drop_images(&mut self) -> bool {
+        fn drop_from(blocks: &mut [Block]) -> bool {
+            let dropped = blocks.iter_mut().map(|block| match block {
+                Block::Image { .. } => {
+                    *block = Block::text("[An image is left out, since the provider refused one.]");
+                    true
+                }
+                Block::ToolResult { content, .. } => drop_from(content),
+                _ => false,
+            });
+            dropped.filter(|it| *it).count() > 0
+        }
+        self.messages
+            .iter_mut()
+            .filter_map(|it| drop_from(&mut Arc::make_mut(it).content).then_some(()))
+            .count()
+            > 0
+    }
+
     pub fn report(&mut self, tokens: u64) {
         (self.reported, self.estimated) = (Some(tokens), 0);
     }
@@ -110,11 +132,46 @@ impl View {
     }
 }
 
+fn is_thought(block: &Block) -> bool {
+    matches!(block, Block::Thinking { .. } | Block::RedactedThinking { .. })
+}
+
+/// A name or an id as every provider takes it.
+fn plain(text: &str) -> Cow<'_, str> {
+    let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"_-".contains(&it);
+    match (1..=64).contains(&text.len()) && text.bytes().all(is_plain) {
+        true => text.into(),
+        false => {
+            format!("x{}", const_hex::encode(&Hash::of_parts([text.as_bytes()]).0[..16])).into()
+        }
+    }
+}
+
+/// What one model wrote, as another can read it.
+fn hand_over(message: &mut Arc<Message>) {
+    let is_foreign = |block: &Block| match block {
+        Block::ToolUse(ToolCall { id, .. }) | Block::ToolResult { tool_use_id: id, .. } => {
+            plain(id) != *id
+        }
+        other => is_thought(other),
+    };
+    if message.content.iter().any(is_foreign) {
+        Arc::make_mut(message).content.retain_mut(|block| {
+            if let Block::ToolUse(ToolCall { id, .. }) | Block::ToolResult { tool_use_id: id, .. } =
+                block
+            {
+                *id = plain(id).into_owned();
+            }
+            !is_thought(block)
+        });
+    }
+}
+
 /// A provider would refuse the whole request for it, and so every later one.
 fn is_refused(block: &Block) -> bool {
     match block {
         Block::Text { text } => text.trim().is_empty(),
-        Block::ToolUse(call) => !call.input.is_object(),
+        Block::ToolUse(call) => !call.input.is_object() || plain(&call.name) != call.name,
         Block::ToolResult { content, .. } => content.iter().any(is_refused),
         _ => false,
     }
@@ -123,7 +180,11 @@ fn is_refused(block: &Block) -> bool {
 fn mend(blocks: &mut Vec<Block>) {
     for block in blocks.iter_mut().filter(|it| is_refused(it)) {
         match block {
+            Block::ToolUse(call) if call.input.is_object() => {
+                call.name = plain(&call.name).into_owned()
+            }
             Block::ToolUse(call) => {
+                call.name = plain(&call.name).into_owned();
                 let text = call.input.as_str().map_or_else(|| call.input.to_string(), String::from);
                 call.input = json!({"malformed": abridged(&text, 400)});
             }

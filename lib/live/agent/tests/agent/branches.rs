@@ -52,7 +52,7 @@ async fn compaction_keeps_each_request_in_the_window_and_every_entry_in_the_tree
         .build()
         .unwrap();
     let session = agent.session();
-    session.set_window(Some(4000));
+    agent.set_window("m", Some(4000));
     assert_eq!(session.run("The goal").await.unwrap().status, Status::Completed);
     for Request { messages, .. } in model.requests() {
         assert!(messages.iter().map(|it| it.tokens()).sum::<u64>() <= 3200);

@@ -83,7 +83,8 @@ fn rig(steps: &[Step], model: &str) -> (tempfile::TempDir, Arc<Wire>, Builder) {
 fn chain(home: &tempfile::TempDir) -> Vec<String> {
     let mut lines = Vec::new();
     let each = |line: &[u8]| {
-        std::ops::ControlFlow::Continue(lines.push(String::from_utf8(line.into()).unwrap()))
+        lines.push(String::from_utf8(line.into()).unwrap());
+        std::ops::ControlFlow::Continue(())
     };
     prism_ledger::scan(&Home::at(home.path()).chains("acme").unwrap(), None, each).unwrap();
     lines

@@ -64,9 +64,15 @@ pub(super) fn body(request: &Request) -> Result<Vec<u8>, ProviderError> {
         description: &it.description,
         input_schema: &it.schema,
     });
+    let is_taken = |block: &&Block| !matches!(block, Block::Thinking { signature, .. } if signature.is_empty() && request.model.contains("claude"));
     let turns = request.messages.chunk_by(|a, b| a.role == b.role).map(|messages| Turn {
         role: messages[0].role,
-        content: messages.iter().flat_map(|it| &it.content).map(Part::Plain).collect(),
+        content: messages
+            .iter()
+            .flat_map(|it| &it.content)
+            .filter(is_taken)
+            .map(Part::Plain)
+            .collect(),
     });
     let mut messages = Vec::from_iter(turns);
     if let Some(last) = messages.last_mut().and_then(|turn| turn.content.last_mut())
