@@ -15,6 +15,8 @@ mod card;
 mod card_corpus;
 mod card_import;
 mod card_transcripts;
+#[cfg(feature = "agent")]
+mod chat;
 mod close;
 mod close_edges;
 mod conformance;

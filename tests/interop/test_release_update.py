@@ -6,9 +6,11 @@ import pty
 import re
 import socket
 import time
+from contextlib import closing
 
 import pytest
 
+from pseudo_terminal import Terminal
 from rehearsal import LIVE, NEW, OLD, ROTATED, TIMEOUT_S, resign
 
 
@@ -189,3 +191,17 @@ def test_an_address_that_is_not_https_is_neither_used_nor_saved(machine, publish
         code, output = machine.prism(*words, "--base-url", url)
         assert code == 2 and "not an https:// address" in output
     assert not machine.state.exists()
+
+
+def test_a_chat_upgrades_in_place_and_keeps_its_session_and_its_draft(machine):
+    command = [machine.binary, "--provider=mock"]
+    with closing(Terminal(command, machine.home, machine.env)) as chat:
+        chat.at_prompt()
+        chat.send("Remember this", "session so far")
+        chat.send("/update auto notify", "Updates: notify")
+        chat.send("/update", "is available")
+        chat.press("/upgrade\runsent")
+        chat.expect("Restarted")
+        chat.at_prompt("› unsent")
+        chat.send("\x15/version", f"release {NEW}")
+        chat.send("/rewind", "1 Remember this")
