@@ -10,6 +10,7 @@ mod options;
 pub mod route;
 mod rpc;
 pub mod settings;
+pub mod sources;
 pub mod trust;
 pub mod variables;
 pub mod words;

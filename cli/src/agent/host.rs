@@ -17,6 +17,7 @@ use super::instructions::{Project, ROLE};
 use super::kit::{permissions, toolbox, warnings, with_tools};
 use super::route::Route;
 use super::settings::Settings;
+use super::sources::Sources;
 use super::variables::Variables;
 use crate::configuration::variable;
 use crate::failure::{Failure, Outcome};
@@ -26,6 +27,7 @@ pub struct Host {
     pub agent: Agent,
     pub settings: Settings,
     pub route: Route,
+    pub sources: Sources,
     pub toolbox: Toolbox,
     pub servers: Servers,
     pub mailbox: Arc<Mailbox>,
@@ -87,7 +89,8 @@ impl Host {
             (options.settings()?, options.rules.workspace()?, options.config.setup()?);
         let Variables { for_commands, secrets } =
             Variables::read(&setup.config, &settings.pass_variables);
-        let route = Route::open(&settings, setup)?;
+        let sources = Sources::new(&settings, &root, setup.card.clone())?;
+        let route = Route::open(&settings, setup, &sources)?;
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let mailbox = Mailbox::open(state::home()?.file("mail"), &name, &root.to_string_lossy());
         let mailbox = Arc::new(mailbox.map_err(Failure::new)?);
@@ -103,7 +106,15 @@ impl Host {
         builder = builder.instructions(ROLE).context(Project(root));
         builder = with_tools(builder, &settings, &toolbox, &servers);
         builder = operator.into_iter().fold(builder, Builder::operator);
-        Ok(Host { agent: more(builder).build()?, settings, route, toolbox, servers, mailbox })
+        Ok(Host {
+            agent: more(builder).build()?,
+            settings,
+            route,
+            sources,
+            toolbox,
+            servers,
+            mailbox,
+        })
     }
 
     /// What the user should know before the first prompt.
@@ -158,6 +169,7 @@ impl Host {
     pub async fn close(self) {
         self.toolbox.stop();
         self.servers.close().await;
+        self.sources.close().await;
         self.route.close().await;
     }
 }

@@ -1,4 +1,4 @@
-//! Where the agent's calls go: through a gateway in this process, or through a Prism router.
+//! Where the agent's calls go: through a gateway in this process, a Prism router or another agent.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,8 +6,10 @@ use std::time::Duration;
 use prism_agent::{InProcess, Provider, Router};
 use prism_gateway::{Gateway, Setup};
 use prism_router::LOCAL_ORG;
+use prism_sources::{Kind, Source};
 
 use super::settings::Settings;
+use super::sources::Sources;
 use crate::configuration::{Upstreams, variable};
 use crate::failure::{Failure, Outcome};
 use crate::state;
@@ -52,11 +54,24 @@ impl Route {
         Ok(Route { provider: Arc::new(router), gateway: None, name, usual_model, prefix: None })
     }
 
-    pub fn open(settings: &Settings, mut setup: Setup) -> Outcome<Self> {
+    /// An empty model is the program's own default.
+    pub fn source(provider: Arc<Source>) -> Self {
+        let (name, usual_model) = (provider.kind().title().into(), Some(String::new()));
+        Route { provider, gateway: None, name, usual_model, prefix: None }
+    }
+
+    pub fn open(settings: &Settings, mut setup: Setup, sources: &Sources) -> Outcome<Self> {
         if let Some(url) = &settings.endpoint {
             return Route::through(url);
         }
         let (named, url) = (settings.provider.as_deref(), settings.upstream.as_deref());
+        if let Some(kind) = named.and_then(|name| name.parse::<Kind>().ok()) {
+            if url.is_some() {
+                let why = format!("{} calls the server of its own settings", kind.title());
+                return Err(Failure::new(why).hint("leave out --upstream"));
+            }
+            return Ok(Route::source(sources.get(kind)));
+        }
         let is_mock = named == Some(MOCK);
         let pinned = named.filter(|_| !is_mock && url.is_none());
         // One that needs no key, such as Ollama, is not found by a variable.

@@ -12,13 +12,8 @@ const NAME_BYTES_MAX: usize = 256;
 const RAW_USAGE_BYTES_MAX: usize = 8 << 10;
 const UNKNOWN_MODEL: &str = "unknown";
 
-pub(crate) fn draft(
-    format: Format,
-    seen: Seen,
-    org: &str,
-    covered: bool,
-    card: &Card,
-) -> Draft<'static> {
+/// The receipt of a call, priced from `card`.
+pub fn draft(format: Format, seen: Seen, org: &str, covered: bool, card: &Card) -> Draft<'static> {
     let Seen { provider, mut metered, t0, t1, session, tags, estimated, partial, .. } = seen;
     let short = |mut text: String| {
         text.truncate(text.floor_char_boundary(NAME_BYTES_MAX));

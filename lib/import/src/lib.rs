@@ -36,7 +36,9 @@ mod run;
 mod scan;
 mod seen;
 
+pub use draft::draft;
 pub use format::{Format, Logs};
+pub use plans::is_covered;
 pub use run::{Job, import};
 pub use seen::{Found, LineReader, Seen, project};
 

@@ -9,6 +9,11 @@ use crate::Format;
 
 const FILE_BYTES_MAX: u64 = 1 << 20;
 
+/// Whether the user has said that a flat plan pays for this format's calls in the org's chain.
+pub fn is_covered(home: &Home, org: &str, format: Format) -> Result<bool, Error> {
+    Ok(settle(home, org, &[], None)?.contains(&format))
+}
+
 /// The covered formats of one chain, after setting `formats` to `covered` if that is given.
 pub(crate) fn settle(
     home: &Home,

@@ -13,7 +13,7 @@ use prism_meter::Metered;
 use prism_receipt::Time;
 use rusqlite::{Connection, OpenFlags, Row};
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Found, Seen, project};
 
@@ -259,6 +259,13 @@ fn add_step(part: &[u8], steps: &mut Vec<Tokens>, at: (u64, &str), found: &mut F
         Ok(step) => steps.extend(step),
         Err(why) => found.skipped.push((at.0, format!("{}: {why}", at.1))),
     }
+}
+
+/// The calls of an assistant's message, from the `tokens` of its `step-finish` parts so far.
+pub fn calls_of(message: &Value, steps: &[Value]) -> Result<Vec<Seen>, String> {
+    let unknown = |_| "the message has an unknown shape";
+    let steps = steps.iter().map(Tokens::deserialize).collect::<Result<_, _>>().map_err(unknown)?;
+    calls(&Message::deserialize(message).map_err(unknown)?, steps, |_| None)
 }
 
 fn calls(

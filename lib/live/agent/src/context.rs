@@ -66,6 +66,11 @@ impl Context {
         self.run.as_ref().and_then(|run| run.parent.as_ref()).unwrap_or(self)
     }
 
+    /// Whether the call is from [`Context::complete`], and so no part of the conversation.
+    pub fn is_aside(&self) -> bool {
+        self.is_aside
+    }
+
     pub fn gate(&self) -> &Arc<Gate> {
         &self.gate
     }

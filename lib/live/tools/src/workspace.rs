@@ -46,6 +46,12 @@ impl Workspace {
         Ok(self.place(path.as_ref())?.named)
     }
 
+    /// As a permission decision takes it: from the root, and then with every link followed.
+    pub fn names(&self, path: impl AsRef<Path>) -> io::Result<Vec<String>> {
+        let Place { named, real } = self.place(path.as_ref())?;
+        Ok(if named == real { vec![named] } else { vec![named, real] })
+    }
+
     /// Absent if there is no such file.
     pub fn read(&self, path: impl AsRef<Path>) -> io::Result<Option<Vec<u8>>> {
         self.bytes(&self.place(path.as_ref())?)

@@ -125,7 +125,8 @@ impl Context {
         if self.cancel().is_cancelled() { Err(End::Aborted) } else { Ok(()) }
     }
 
-    fn within_spend(&self, model: &str) -> Result<(), String> {
+    /// The error says why no more may be spent.
+    pub fn within_spend(&self, model: &str) -> Result<(), String> {
         let Some((session, payer)) = self.session().zip(self.root().session()) else {
             return Ok(());
         };
