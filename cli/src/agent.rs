@@ -13,6 +13,7 @@ pub mod resume;
 pub mod route;
 mod rpc;
 pub mod settings;
+pub mod sources;
 pub mod trust;
 pub mod variables;
 pub mod words;

@@ -9,7 +9,8 @@ use crate::agent::{agent, project};
 use crate::sandbox::{Ran, Sandbox};
 
 fn chat(sandbox: &Sandbox, flags: &str, lines: &[&str]) -> Ran {
-    let mut command = agent(sandbox, &format!("chat --provider mock --permission-mode accept-edits {flags}"));
+    let mut command =
+        agent(sandbox, &format!("chat --provider mock --permission-mode accept-edits {flags}"));
     let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(lines.join("\r\n").as_bytes()).unwrap();
     child.wait_with_output().unwrap().into()
@@ -30,32 +31,58 @@ fn every_command_in_the_help_answers_locally() {
     let ran = chat(&sandbox, "", &Vec::from_iter(lines.iter().map(String::as_str)));
     let answers = Vec::from_iter(ran.stdout.split("› :").skip(1));
     assert_eq!(answers.len(), names.len());
-    assert!(answers.iter().all(|it| it.trim().lines().count() > 1 && !it.contains("no command")), "{}", ran.stdout);
-    chat(&sandbox, "", &["/cots", "/cost now"]).says(0, "nothing was sent; did you mean /cost?").says(0, "usage: /cost");
+    assert!(
+        answers.iter().all(|it| it.trim().lines().count() > 1 && !it.contains("no command")),
+        "{}",
+        ran.stdout
+    );
+    chat(&sandbox, "", &["/cots", "/cost now"])
+        .says(0, "nothing was sent; did you mean /cost?")
+        .says(0, "usage: /cost");
     assert!(!sandbox.run("usage").stdout.contains("claude"));
-    chat(&sandbox, "", &["/etc/hosts is wrong", "exit", "Never sent"]).says(0, "You said: /etc/hosts").says(0, "1 prompt ");
+    chat(&sandbox, "", &["/etc/hosts is wrong", "exit", "Never sent"])
+        .says(0, "You said: /etc/hosts")
+        .says(0, "1 prompt ");
 }
 
 #[test]
 fn cost_is_what_the_chain_says_through_compaction_rewinding_and_sub_agents() {
     let sandbox = project();
-    let ran = chat(&sandbox, "", &["One", r#"task {"prompt": "ls {}"}"#, "/compact", "/rewind 1", "/reset", "Two", "/cost"]);
+    let ran = chat(
+        &sandbox,
+        "",
+        &["One", r#"task {"prompt": "ls {}"}"#, "/compact", "/rewind 1", "/reset", "Two", "/cost"],
+    );
     let id = ran.stdout.split("prism sessions ").nth(1).unwrap().lines().next().unwrap();
     let totals = sandbox.json(&format!("sessions {id}")).value()["totals"].take();
     assert_eq!(totals["calls"], 7);
-    ran.says(0, &format!("This session: ${} (mock", totals["money"]["USD"]["charged"].as_str().unwrap()));
+    ran.says(
+        0,
+        &format!("This session: ${} (mock", totals["money"]["USD"]["charged"].as_str().unwrap()),
+    );
 }
 
 #[test]
 fn rewind_restores_files_and_the_conversation_apart_or_together() {
     let sandbox = project();
     let new = r#"write {"path": "new.txt", "content": "x"}"#;
-    let ran = chat(&sandbox, "", &[&edit("milk", "tea"), &edit("tea", "jam"), new, "/diff", "/rewind 2 files", "/session"]);
-    ran.says(0, "-Buy milk +Buy jam").says(0, "removed new.txt restored notes.txt").says(0, "prompts 3");
-    assert_eq!((&*sandbox.read("app/notes.txt"), sandbox.path("app/new.txt").exists()), ("Buy tea\n", false));
+    let ran = chat(
+        &sandbox,
+        "",
+        &[&edit("milk", "tea"), &edit("tea", "jam"), new, "/diff", "/rewind 2 files", "/session"],
+    );
+    ran.says(0, "-Buy milk +Buy jam")
+        .says(0, "removed new.txt restored notes.txt")
+        .says(0, "prompts 3");
+    assert_eq!(
+        (&*sandbox.read("app/notes.txt"), sandbox.path("app/new.txt").exists()),
+        ("Buy tea\n", false)
+    );
     chat(&sandbox, "--resume", &["/rewind 2", "/session"]).says(0, "prompts 1");
     assert_eq!(sandbox.read("app/notes.txt"), "Buy tea\n");
-    chat(&sandbox, "--resume", &["/rewind 1 both", "/session", "/diff"]).says(0, "prompts 0").says(0, "No file differs");
+    chat(&sandbox, "--resume", &["/rewind 1 both", "/session", "/diff"])
+        .says(0, "prompts 0")
+        .says(0, "No file differs");
     assert_eq!(sandbox.read("app/notes.txt"), "Buy milk\n");
 }
 
@@ -66,8 +93,11 @@ fn rewind_never_overwrites_what_the_user_changed_after_or_between_the_edits() {
     sandbox.write("app/notes.txt", "Buy tea\nMine\n");
     sandbox.write("app/other.txt", "");
     let ran = chat(&sandbox, "--resume", &["/diff", "/rewind 1 files"]);
-    ran.says(0, "+Mine Some of that was not done").says(0, "1 other file (other.txt)").says(0, "notes.txt is left as it is");
-    chat(&sandbox, "--resume", &[&edit("tea", "jam"), "/rewind 1 files"]).says(0, "notes.txt is left as it is");
+    ran.says(0, "+Mine Some of that was not done")
+        .says(0, "1 other file (other.txt)")
+        .says(0, "notes.txt is left as it is");
+    chat(&sandbox, "--resume", &[&edit("tea", "jam"), "/rewind 1 files"])
+        .says(0, "notes.txt is left as it is");
     assert_eq!(sandbox.read("app/notes.txt"), "Buy jam\nMine\n");
     chat(&sandbox, "--resume", &["/rewind 2 files"]);
     assert_eq!(sandbox.read("app/notes.txt"), "Buy tea\nMine\n");
@@ -78,10 +108,21 @@ fn what_is_saved_keeps_the_files_comments_and_settings_names_each_layer() {
     let sandbox = project();
     sandbox.write("home/settings.toml", "# mine\ndeny = ['rm']\n");
     sandbox.write("app/.prism/settings.toml", "deny = ['curl']\n");
-    let lines = ["/model gpt-5.4", "/window 1.5m", "/display thinking off", "/theme dark", "/theme save", "/window 1,5m"];
+    let lines = [
+        "/model gpt-5.4",
+        "/window 1.5m",
+        "/display thinking off",
+        "/theme dark",
+        "/theme save",
+        "/window 1,5m",
+    ];
     chat(&sandbox, "", &lines).says(0, "a window is from");
     assert!(sandbox.read("home/settings.toml").starts_with("# mine\n"));
-    let ran = chat(&sandbox, "--model gpt-5.4", &["/window", "/reasoning high", "/settings", "/window forget"]);
+    let ran = chat(
+        &sandbox,
+        "--model gpt-5.4",
+        &["/window", "/reasoning high", "/settings", "/window forget"],
+    );
     for said in [
         "1,500,000 tokens, as your settings say",
         r#"deny ["rm"] (your settings) deny ["curl"] (the repository)"#,
@@ -99,7 +140,9 @@ fn what_is_saved_keeps_the_files_comments_and_settings_names_each_layer() {
 fn init_writes_instructions_once_and_memory_shows_them() {
     let sandbox = project();
     sandbox.write("app/go.mod", "");
-    chat(&sandbox, "", &["/init", "/init", "/memory"]).says(0, "PRISM.md is there already").says(0, "app/PRISM.md # app");
+    chat(&sandbox, "", &["/init", "/init", "/memory"])
+        .says(0, "PRISM.md is there already")
+        .says(0, "app/PRISM.md # app");
     assert!(sandbox.read("app/PRISM.md").contains("`go test ./...`"));
 }
 
@@ -107,7 +150,14 @@ fn init_writes_instructions_once_and_memory_shows_them() {
 fn resume_goes_on_with_another_session_and_its_tool_calls() {
     let sandbox = project();
     chat(&sandbox, "", &[r#"todo {"todos": [{"content": "Pay", "status": "in_progress"}]}"#]);
-    let ran = chat(&sandbox, "", &["/todos", "/sessions", "/resume", "/todos", "/tool 1 args", "/tool 2"]);
-    ran.says(0, "no list of tasks").says(0, "1 session in all").says(0, "› /todos [>] Pay").says(0, r#""content": "Pay""#);
+    let ran = chat(
+        &sandbox,
+        "",
+        &["/todos", "/sessions", "/resume", "/todos", "/tool 1 args", "/tool 2"],
+    );
+    ran.says(0, "no list of tasks")
+        .says(0, "1 session in all")
+        .says(0, "› /todos [>] Pay")
+        .says(0, r#""content": "Pay""#);
     ran.says(0, "the conversation has 1 tool call");
 }

@@ -4,8 +4,8 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use prism_agent::{Block, Envelope, Input, Message, Status};
+use futures_util::{Stream, StreamExt};
+use prism_agent::{Block, Envelope, Input, Message, Session, Status};
 
 use super::host::Host;
 use super::{Options, words};
@@ -75,49 +75,52 @@ pub async fn run(options: &Options, input: Input, is_json: bool) -> Outcome {
         _ = stops.next() => return Ok(Exit::Interrupted),
     };
     host.warnings().iter().for_each(|it| words::warn(it));
-    let work = async {
-        let session = host.session(options)?;
-        let mut run = session.start(input)?;
-        loop {
-            let envelope = tokio::select! {
-                next = run.next() => match next {
-                    Some(envelope) => envelope,
-                    None => break,
-                },
-                _ = stops.next() => {
-                    session.abort();
-                    continue;
-                }
-            };
-            if !is_json {
-                words::step(&envelope.event)
-                    .into_iter()
-                    .for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
-            } else if !print_line(&Line { r#type: "event", id: None, envelope: &envelope }) {
-                session.abort();
-            }
-        }
-        let outcome = run.await;
-        if !is_json {
-            let text = outcome.value.as_ref().map_or(outcome.text.clone(), |it| it.to_string());
-            let text = if std::io::stdout().is_terminal() { words::inert(&text) } else { text };
-            output::stream(|out| {
-                if text.is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) }
-            })?;
-            let _ =
-                writeln!(std::io::stderr(), "{} · {}", session.id(), words::spent(&outcome.totals));
-        }
-        match outcome.status {
-            Status::Completed => Ok(Exit::Holds),
-            Status::Aborted => Ok(Exit::Interrupted),
-            _ => {
-                let hint = format!("go on with `prism --resume {} -p …`", session.id());
-                let failure = Failure::new(outcome.error.unwrap_or_default()).failed();
-                Err(if session.leaf().is_some() { failure.hint(hint) } else { failure })
-            }
-        }
-    };
-    let exit = work.await;
+    let worked = work(&host, input, is_json, &mut stops).await;
     host.close().await;
-    exit
+    let (session, outcome) = worked?;
+    if !is_json {
+        let text = outcome.value.as_ref().map_or(outcome.text.clone(), |it| it.to_string());
+        let text = if std::io::stdout().is_terminal() { words::inert(&text) } else { text };
+        output::stream(|out| {
+            if text.is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) }
+        })?;
+        let _ =
+            writeln!(std::io::stderr(), "{} · {}", session.id(), words::spent(&session.totals()));
+    }
+    match outcome.status {
+        Status::Completed => Ok(Exit::Holds),
+        Status::Aborted => Ok(Exit::Interrupted),
+        _ => {
+            let hint = format!("go on with `prism --resume {} -p …`", session.id());
+            let failure = Failure::new(outcome.error.unwrap_or_default()).failed();
+            Err(if session.leaf().is_some() { failure.hint(hint) } else { failure })
+        }
+    }
+}
+
+async fn work(
+    host: &Host,
+    input: Input,
+    is_json: bool,
+    stops: &mut (impl Stream + Unpin),
+) -> Outcome<(Session, prism_agent::Outcome)> {
+    let session = host.session()?;
+    let mut run = session.start(input)?;
+    loop {
+        let next = tokio::select! {
+            next = run.next() => next,
+            _ = stops.next() => {
+                session.abort();
+                continue;
+            }
+        };
+        let Some(envelope) = next else { return Ok((session, run.await)) };
+        if !is_json {
+            words::step(&envelope.event)
+                .iter()
+                .for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
+        } else if !print_line(&Line { r#type: "event", id: None, envelope: &envelope }) {
+            session.abort();
+        }
+    }
 }

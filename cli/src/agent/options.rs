@@ -75,6 +75,9 @@ pub struct Options {
     #[arg(skip)]
     #[serde(skip)]
     pub may_lack_route: bool,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub is_restart: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub rules: Rules,
@@ -107,6 +110,10 @@ impl Rules {
 }
 
 impl Options {
+    pub fn names_a_route(&self) -> bool {
+        self.provider.is_some() || self.upstream.is_some() || self.endpoint.is_some()
+    }
+
     pub fn settings(&self) -> Outcome<Settings> {
         self.rules.settings_with(self)
     }

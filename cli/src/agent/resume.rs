@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::Continue;
 use std::path::Path;
 
-use prism_agent::{Body, Entry, Receipted, Session, Store};
+use prism_agent::{Body, Receipted, Session, Store};
 use prism_router::LOCAL_ORG;
 
 use super::host::{sessions, store};
@@ -39,26 +39,11 @@ pub fn find(id: &str, workspace: &Path) -> Outcome<String> {
 }
 
 /// The name of the route that its last call took.
-pub fn last_route(entries: &[Entry]) -> Option<&str> {
-    entries.iter().rev().find_map(|entry| match &entry.body {
-        Body::Choice(choice) => Some(&*choice.provider),
-        _ => None,
-    })
-}
-
 pub fn stored_route(id: &str) -> Outcome<Option<String>> {
-    Ok(last_route(&store()?.read(id)?).map(String::from))
-}
-
-/// A conversation that was held with a local model must not reach a cloud unasked.
-pub fn require_route(before: Option<&str>, now: &str, hint: &str) -> Outcome<()> {
-    match before.filter(|before| *before != now) {
-        Some(before) => Err(Failure::new(format!(
-            "that session's calls went through {before:?}, and these would go through {now:?}"
-        ))
-        .hint(hint)),
-        None => Ok(()),
-    }
+    Ok(store()?.read(id)?.into_iter().rev().find_map(|entry| match entry.body {
+        Body::Choice(choice) => Some(choice.provider),
+        _ => None,
+    }))
 }
 
 /// A call that was in flight at a kill has a receipt in the chain, which the session has yet to count.

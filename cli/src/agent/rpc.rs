@@ -111,7 +111,7 @@ pub async fn run(options: &Options) -> Outcome {
     let host = Host::start(options, None, |it| it).await?;
     host.warnings().iter().for_each(|it| words::warn(it));
     let serve = async {
-        let session = host.session(options)?;
+        let session = host.session()?;
         let (mut server, mut lines) = (
             Server { host: &host, session, others: <_>::default(), runs: <_>::default() },
             lines(),
@@ -207,10 +207,10 @@ impl Server<'_> {
             }
             Command::SwitchSession { session_id } if session_id == session.handle() => {}
             Command::SwitchSession { session_id } => {
-                let next = self
-                    .others
-                    .remove(&session_id)
-                    .map_or_else(|| self.host.resume(&session_id), Ok)?;
+                let next = self.others.remove(&session_id).map_or_else(
+                    || self.host.resume(&session_id, "start Prism with that route"),
+                    Ok,
+                )?;
                 self.switch(next)
             }
             Command::ForkSession { leaf_id } => {

@@ -85,6 +85,8 @@ impl Chat {
     ) -> Outcome<Chat> {
         let (perf, mut options) = (Perf::default(), options.clone());
         options.resume = carried.as_ref().map_or(options.resume.clone(), |it| it.session.clone());
+        // The route that it had is taken up below, wherever the flags pointed.
+        options.is_restart = carried.is_some();
         options.may_lack_route = screen.is_terminal;
         let host = Host::start(&options, asker, |builder| builder.hook(perf.clone())).await?;
         let theme =
@@ -104,7 +106,7 @@ impl Chat {
             ending,
         ) = Default::default();
         let mut chat = Chat {
-            session: host.session(&options)?,
+            session: host.session()?,
             screen: screen.clone(),
             show: Show::new(screen.clone(), host.settings.display),
             working_mode: Some(host.settings.mode)
@@ -177,7 +179,7 @@ impl Chat {
             format!("other sessions can /msg {}", host.mailbox.name()),
         ];
         screen.facts(&Vec::from_iter(hints.into_iter().chain(names)));
-        host.warnings().iter().chain(files.as_ref().err()).for_each(|it| screen.warn(it));
+        host.warnings().iter().for_each(|it| screen.warn(it));
         if is_restart {
             screen.note(&format!("Restarted, in the session {}.", self.session.id()));
         } else if self.session.leaf().is_some() {

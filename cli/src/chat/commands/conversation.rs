@@ -4,7 +4,7 @@ use prism_agent::{Block, Entry, Mode, Session};
 use prism_report::figures::{minute, some};
 
 use super::{Chat, Done, inspect};
-use crate::agent::{host, resume, words};
+use crate::agent::{host, words};
 use crate::failure::Failure;
 
 const SESSIONS_SHOWN: usize = 30;
@@ -149,14 +149,10 @@ pub async fn resume(chat: &mut Chat, id: &str) -> Done {
     if id == chat.session.id() {
         return Err(Failure::new("that is this session"));
     }
-    let session = chat.host.resume(&id)?;
-    let (entries, now) = (session.entries(), chat.session.choice());
-    resume::require_route(
-        resume::last_route(&entries),
-        &now.provider,
-        "change this one's with /source or /endpoint first",
-    )?;
-    session.choose(if resume::last_route(&entries).is_some() { session.choice() } else { now })?;
+    let session = chat.host.resume(&id, "change this one's with /source or /endpoint first")?;
+    if session.choice().provider != chat.session.choice().provider {
+        session.choose(chat.session.choice())?;
+    }
     (chat.show.rounds, chat.show.focus, chat.plan) = (session.totals().calls, None, None);
     chat.session = session;
     recap(chat);

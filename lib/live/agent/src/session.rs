@@ -98,6 +98,11 @@ impl Session {
         self.state().choice.clone()
     }
 
+    /// The one that the last call on this branch was made with.
+    pub fn recorded(&self) -> Option<Choice> {
+        self.state().recorded.clone()
+    }
+
     /// It holds from the next call on, in a run too.
     pub fn choose(&self, choice: Choice) -> Result<(), Error> {
         self.agent().provider(&choice.provider)?;
