@@ -29,7 +29,7 @@ bench *options:
     cargo build --release --locked --bins --examples
     python3 -m venv target/bench-venv
     target/bench-venv/bin/pip install -q -r tests/bench/requirements.txt
-    npm install --prefix target/bench-npm --ignore-scripts --no-audit --no-fund ccusage@20.0.24
+    npm install --prefix target/bench-npm --ignore-scripts --no-audit --no-fund ccusage@20.0.24 @openai/codex@0.177.4
     chmod +x target/bench-npm/node_modules/@ccusage/*/bin/ccusage
     PRISM_CCUSAGE=$(echo target/bench-npm/node_modules/@ccusage/*/bin/ccusage) \
         target/bench-venv/bin/python tests/bench/run.py {{options}}

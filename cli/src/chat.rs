@@ -4,6 +4,7 @@ mod attach;
 mod commands;
 mod complete;
 mod diff;
+mod drawing;
 mod editor;
 mod history;
 mod markdown;
@@ -89,26 +90,30 @@ impl Chat {
         loop {
             let (is_idle, is_typed) = (self.run.is_none(), self.editor.is_some());
             match self.ending.filter(|_| is_idle) {
-                Some(Ending::Upgrade) => self.ending = commands::apply(self).await,
+                Some(Ending::Upgrade) => {
+                    self.ending = commands::apply(self).await;
+                    continue;
+                }
                 Some(ending) => return ending,
-                None => {}
+                None => self.draw_prompt(),
             }
-            self.draw_prompt();
-            let due = self.schedules.wait().filter(|_| is_idle && self.ending.is_none());
-            let asker = self.question.as_mut().map(|it| it.0.closed());
+            let due = self.schedules.wait().filter(|_| is_idle);
+            // A piped line waits its turn. A typed one comes before the events, which may never pause.
+            let takes_keys = match is_typed {
+                true => !matches!(self.ending, Some(Ending::Quit | Ending::Signal)),
+                false => is_idle && self.update.is_none() && due != Some(Duration::ZERO),
+            };
+            let (can_ask, asker) =
+                (self.question.is_none(), self.question.as_mut().map(|it| it.0.closed()));
             tokio::select! {
                 biased;
                 _ = inputs.stops.next() => self.end(Ending::Signal),
-                () = std::future::ready(()), if is_idle && self.ending.is_some() => {}
-                // A piped line waits its turn. A typed one is taken before the events, which may never pause.
-                key = inputs.keys.recv(), if is_typed && !inputs.keys.is_closed() => self.key(key.unwrap_or(Key::End)).await,
+                key = inputs.keys.recv(), if takes_keys => self.key(key.unwrap_or(Key::End)).await,
                 Some(Some(envelope)) = OptionFuture::from(self.run.as_mut().map(|it| it.0.next())) => self.event(envelope.event).await,
                 Some(()) = OptionFuture::from(asker) => self.close_question(None).await,
-                Some(question) = inputs.questions.recv(), if self.question.is_none() => self.open_question(question).await,
+                Some(question) = inputs.questions.recv(), if can_ask => self.open_question(question).await,
                 Some(updated) = OptionFuture::from(self.update.as_mut()) => commands::updated(self, updated),
-                () = std::future::ready(()), if due == Some(Duration::ZERO) => self.send_due(),
-                key = inputs.keys.recv(), if is_idle && self.update.is_none() => self.key(key.unwrap_or(Key::End)).await,
-                Some(()) = OptionFuture::from(due.map(sleep)) => {}
+                Some(()) = OptionFuture::from(due.map(sleep)) => self.send_due(),
                 Ok(letters) = mailbox.wait(Duration::from_secs(3600)), if is_idle && is_typed => self.receive(letters),
                 () = sleep(Duration::from_secs(1)), if !is_idle => {}
             }
@@ -130,10 +135,8 @@ impl Chat {
             self.show.focus.iter().chain(&mode).map(|it| screen::inert(it) + " "),
         );
         let label = if self.question.is_some() { self.screen.state().label.clone() } else { label };
-        if {
-            let state = self.screen.state();
-            state.status != status || state.label != label
-        } {
+        let is_drawn = |state: &screen::State| state.status == status && state.label == label;
+        if !is_drawn(&self.screen.state()) {
             self.screen.change(|state| (state.status, state.label) = (status, label));
         }
     }
@@ -146,7 +149,9 @@ impl Chat {
         match key {
             Key::Line(line) => self.line(line).await,
             Key::Answer(answer) if answer.trim().is_empty() => {}
-            Key::Answer(line) if commands::parse(&line).is_some() => self.line(line).await,
+            Key::Answer(line) if self.question.is_none() || commands::parse(&line).is_some() => {
+                self.line(line).await
+            }
             Key::Answer(answer) => self.close_question(Some(answer.trim().into())).await,
             Key::Command(command) => self.obey(&command).await,
             Key::Interrupt { .. } | Key::Escape if self.session.abort() => {}

@@ -13,6 +13,7 @@ import table
 from measure import BenchError
 from router_rig import plan
 from sections import (
+    agent,
     append,
     card,
     compressed,
@@ -41,8 +42,9 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "peers": peers.rows,
     "imports": imports.rows,
     "router": router.rows,
+    "agent": agent.rows,
 }
-WITH_PEERS = ("peers", "imports", "router")
+WITH_PEERS = ("peers", "imports", "router", "agent")
 
 
 def main() -> None:
@@ -64,7 +66,7 @@ def main() -> None:
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if names != ["router"] and not bench.prism.exists():
+    if not set(names) <= {"router", "agent"} and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

@@ -42,7 +42,7 @@ fn stdout_has_the_answer_alone_and_every_round_has_a_receipt_that_verifies() {
         ran.stdout.starts_with("Mock reply from Prism") && ran.stdout.ends_with("Buy milk\n"),
         "{ran:?}"
     );
-    ran.says(0, "→ read notes.txt").says(0, "2 calls").says(0, "(mock: nothing was billed)");
+    ran.says(0, "→ read notes.txt").says(0, "2 calls").says(0, "(mock, unbilled)");
     sandbox.json("verify").gives(0, json!({"receipts": 2, "signatures": "verified"}));
     sandbox
         .json("usage --by source")

@@ -26,7 +26,7 @@ fn every_command_in_the_help_answers_locally() {
     let help = chat(&sandbox, "", &["/help"]).stdout;
     let names = help.lines().filter_map(|line| line.strip_prefix('/')?.split(' ').next());
     let names = Vec::from_iter(names.filter(|name| !["quit", "clear", "help"].contains(name)));
-    assert_eq!(names.len(), 42, "{names:?}");
+    assert_eq!(names.len(), 43, "{names:?}");
     let lines = Vec::from_iter(names.iter().map(|name| format!(":{name}")));
     let ran = chat(&sandbox, "", &Vec::from_iter(lines.iter().map(String::as_str)));
     let answers = Vec::from_iter(ran.stdout.split("› :").skip(1));

@@ -47,7 +47,10 @@ def block(part, name):
         case str():
             return {"type": "text", "text": ""}, {"type": "text_delta", "text": part}
         case ("thinking", text):
-            return {"type": "thinking", "thinking": ""}, {"type": "thinking_delta", "thinking": text}
+            return {"type": "thinking", "thinking": ""}, {
+                "type": "thinking_delta",
+                "thinking": text,
+            }
         case (tool, arguments):
             delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
             return {"type": "tool_use", "id": name, "name": tool, "input": {}}, delta

@@ -12,7 +12,9 @@ import pytest
 from chat_rig import STALL
 from pseudo_terminal import CTRL_C, ENTER, UP
 
-PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQ==")
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQ=="
+)
 EDIT = ("edit", {"path": "notes.txt", "old_string": "milk", "new_string": "tea"})
 
 
@@ -29,7 +31,9 @@ def test_a_turn_shows_thinking_markdown_tools_and_a_receipt_a_round(chat, model,
         assert line in lines
     bullet = next(at for at, line in enumerate(lines) if line.startswith("• It says milk, in"))
     assert re.fullmatch(r"  (And|more\.)( And| more\.)*", lines[bullet + 1])
-    rounds = re.findall(r"round \d · in 1,000 · out 100 · (\w+) · \$0.0045\W+(rcp_\w+)", terminal.text())
+    rounds = re.findall(
+        r"round \d · in 1,000 · out 100 · (\w+) · \$0.0045\W+(rcp_\w+)", terminal.text()
+    )
     calls = json.loads(live("calls", "--json"))["calls"]
     assert rounds == list(zip(["tool_use", "end_turn"], [it["id"] for it in calls], strict=True))
 
@@ -90,17 +94,21 @@ def test_a_question_shows_the_diff_and_takes_nothing_from_the_draft(chat, model,
     terminal.at_prompt("allow? ›")
     assert {"-Buy milk", "+Buy tea"} <= set(terminal.lines())
     terminal.press(ENTER)
-    for reply in (EDIT, ("write", {"path": "notes.txt", "content": "x"}), "Done."):
+    for reply in (EDIT, ("edit", EDIT[1] | {"old_string": "Buy"}), "Done."):
         model.says(reply)
     terminal.send("Not yet", "needs your yes")
     terminal.at_prompt("allow? ›")
-    assert "The user said no. Not yet" in model.heard() and "milk" in (app / "notes.txt").read_text()
+    assert (
+        "The user said no. Not yet" in model.heard() and "milk" in (app / "notes.txt").read_text()
+    )
     terminal.send("a", "session so far")
     terminal.at_prompt("› y")
-    assert (app / "notes.txt").read_text() == "x"
+    assert (app / "notes.txt").read_text() == "tea tea\n"
 
 
-def test_a_command_that_was_not_followed_says_so_and_ctrl_c_withdraws_the_question(chat, model, app):
+def test_a_command_that_was_not_followed_says_so_and_ctrl_c_withdraws_the_question(
+    chat, model, app
+):
     model.says(("bash", {"command": "eval 'touch made'"}))
     model.says(("ask_user", {"question": "Which?", "option_1": "Tea", "option_2": "Milk"}))
     terminal = chat("--allow=execute")
@@ -119,7 +127,11 @@ def test_no_escape_sequence_of_a_model_a_tool_or_a_file_reaches_the_terminal(cha
     evil = "\x1b]52;c;EVIL\x07 \x1b[31;4;9m \x9b2J \u202e &#27;[5;7m"
     (app / "notes.txt").write_text(evil)
     (app / "no\x1b[5;7m").write_text("")
-    model.says(("thinking", evil), f"{evil}\n`{evil}`\n| {evil} |\n```\n{evil}\n```", ("read", {"path": "notes.txt"}))
+    model.says(
+        ("thinking", evil),
+        f"{evil}\n`{evil}`\n| {evil} |\n```\n{evil}\n```",
+        ("read", {"path": "notes.txt"}),
+    )
     model.says((evil, {}), ("todo", {"todos": [{"content": evil, "status": "pending"}]}))
     model.says(("write", {"path": "notes.txt", "content": evil + "!"}))
     model.says(("bash", {"command": f"echo '{evil}'"}))
@@ -171,7 +183,10 @@ def test_attachments_are_known_by_their_bytes(chat, model, app, tmp_path):
         terminal.press(CTRL_C)
         terminal.at_prompt()
     model.says("Done.")
-    terminal.send('@"a photo.txt" @data.png, @. @clipboard me@notes.txt\x1b\r@../outside.txt', "session so far")
+    terminal.send(
+        '@"a photo.txt" @data.png, @. @clipboard me@notes.txt\x1b\r@../outside.txt',
+        "session so far",
+    )
     blocks = model.requests[0]["messages"][0]["content"]
     assert [it["type"] for it in blocks] == ["text", "image", "text", "text", "image"]
     assert "Größe" in blocks[2]["text"] and "blob" in blocks[3]["text"]

@@ -9,7 +9,7 @@ import time
 
 import pyte
 
-TIMEOUT_S = 60
+TIMEOUT_S = 30
 ENTER, CTRL_C, UP = "\r", "\x03", "\x1b[A"
 
 
@@ -52,7 +52,7 @@ class Terminal:
         deadline = time.monotonic() + TIMEOUT_S
         while not condition():
             is_alive = self.read(0.02)
-            assert condition() or is_alive and time.monotonic() < deadline, "\n".join(self.lines())
+            assert condition() or (is_alive and time.monotonic() < deadline), "\n".join(self.lines())
 
     def expect(self, text, times=1):
         self.until(lambda: self.text().count(text) >= times)

@@ -48,9 +48,7 @@ pub fn cost(totals: &Totals) -> String {
         (totals.unpriced > 0).then(|| format!("{} unpriced", some(totals.unpriced, "call")));
     let parts = Vec::from_iter(sums.chain(unpriced));
     let note = match totals {
-        Totals { synthetic: 1.., .. } if totals.synthetic == totals.calls => {
-            " (mock: nothing was billed)"
-        }
+        Totals { synthetic: 1.., .. } if totals.synthetic == totals.calls => " (mock, unbilled)",
         Totals { synthetic: 1.., .. } => " (some of it a mock's)",
         Totals { estimated: 1.., .. } => " (estimated)",
         _ => "",

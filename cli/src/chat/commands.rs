@@ -42,7 +42,7 @@ macro_rules! commands {
 
 pub const COMMANDS: &[Command] = commands! {
     "help", "[COMMAND]", help, "this list";
-    "quit" | "exit", "", quit, "leave; so do exit, Ctrl-D, and Ctrl-C at an empty prompt";
+    "quit" | "exit", "", quit, "leave, as Ctrl-C and Ctrl-D do at an empty prompt";
 
     "retry", "[reset|off]", schedules::retry, "send the last prompt again: now, or when the rate limit resets";
     "compact", "", conversation::compact, "fold the conversation into a summary now";

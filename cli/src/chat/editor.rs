@@ -1,26 +1,25 @@
 //! The line editor. It has a thread of its own, so typing never waits for anything.
 
-use std::borrow::Cow;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, mpsc as blocking};
 use std::time::Duration;
 
 use reedline::{
-    ColumnarMenu, EditCommand, Emacs, ExternalOutput, FileBackedHistory, Highlighter, History,
-    HistoryItem, KeyCode, KeyModifiers, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch,
-    Reedline, ReedlineEvent, ReedlineMenu, Signal, StyledText, ValidationResult, Validator,
+    ColumnarMenu, EditCommand, Emacs, ExternalOutput, FileBackedHistory, History, HistoryItem,
+    KeyCode, KeyModifiers, MenuBuilder, Reedline, ReedlineEvent, ReedlineMenu, Signal,
     default_emacs_keybindings,
 };
 use tokio::sync::{Notify, mpsc};
 
 use super::complete::Completion;
+use super::drawing::Drawing;
 use super::history;
 use super::screen::Screen;
 
 /// How soon streamed text appears.
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(15);
 /// A terminal that has gone away never lets go.
 const HOLD_WITHIN: Duration = Duration::from_secs(3);
 const MENU: &str = "completion";
@@ -43,10 +42,17 @@ struct Resumption {
     is_question: bool,
 }
 
+/// The editor stops only after two more of its polls, so that the screen is up to date by then.
+#[derive(Default)]
+struct Hold {
+    polls_left: AtomicU8,
+    now: Arc<AtomicBool>,
+}
+
 pub struct Editor {
     /// Told of Ctrl-C too, for a command that is waiting on something.
     pub interrupts: Arc<Notify>,
-    hold: Arc<AtomicBool>,
+    hold: Arc<Hold>,
     held: mpsc::UnboundedReceiver<String>,
     resume: blocking::Sender<Resumption>,
     screen: Arc<Screen>,
@@ -70,7 +76,8 @@ impl Editor {
         };
         let (hold, interrupts) = (editor.hold.clone(), editor.interrupts.clone());
         std::thread::spawn(move || {
-            let mut line = reedline(&screen, workspace).with_break_signal(hold);
+            let mut line = reedline(&screen, workspace).with_break_signal(hold.now.clone());
+            line = line.with_external_printer(Printer(screen.clone(), hold));
             screen.repaint.get_or_init(|| line.repaint_signal());
             let (prompt, mut next, mut is_question) = (
                 Drawing { screen, is_live: true },
@@ -116,7 +123,7 @@ impl Editor {
 
     /// Takes the terminal from the editor, and gives what was typed and not sent.
     pub async fn hold(&mut self) -> String {
-        self.hold.store(true, Relaxed);
+        self.hold.polls_left.store(2, Relaxed);
         tokio::time::timeout(HOLD_WITHIN, self.held.recv()).await.ok().flatten().unwrap_or_default()
     }
 
@@ -160,7 +167,7 @@ fn reedline(screen: &Arc<Screen>, workspace: PathBuf) -> Reedline {
         .into_iter()
         .for_each(|line| drop(recalled.save(HistoryItem::from_command_line(line))));
     let menu = ColumnarMenu::default().with_name(MENU).with_marker("› ");
-    let drawing = |is_live| Drawing { screen: screen.clone(), is_live };
+    let drawing = || Drawing { screen: screen.clone(), is_live: false };
     Reedline::create()
         .with_edit_mode(Box::new(Emacs::new(keys)))
         .with_history(Box::new(recalled))
@@ -168,72 +175,22 @@ fn reedline(screen: &Arc<Screen>, workspace: PathBuf) -> Reedline {
         .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
         .with_quick_completions(true)
         .with_partial_completions(true)
-        .with_validator(Box::new(drawing(false)))
-        .with_highlighter(Box::new(drawing(false)))
-        .with_transient_prompt(Box::new(drawing(false)))
-        .with_external_printer(drawing(true))
+        .with_validator(Box::new(drawing()))
+        .with_highlighter(Box::new(drawing()))
+        .with_transient_prompt(Box::new(drawing()))
         .with_poll_interval(POLL)
         .with_ansi_colors(screen.has_colour)
         .use_bracketed_paste(true)
 }
 
-struct Drawing {
-    screen: Arc<Screen>,
-    /// False for the prompt that stays on the screen once its line is sent.
-    is_live: bool,
-}
+struct Printer(Arc<Screen>, Arc<Hold>);
 
-impl ExternalOutput for Drawing {
+impl ExternalOutput for Printer {
     fn drain(&mut self) -> std::io::Result<Vec<String>> {
-        Ok(std::mem::take(&mut self.screen.state().queued))
-    }
-}
-
-impl Validator for Drawing {
-    fn validate(&self, line: &str) -> ValidationResult {
-        if line.ends_with('\\') { ValidationResult::Incomplete } else { ValidationResult::Complete }
-    }
-}
-
-impl Highlighter for Drawing {
-    fn highlight(&self, line: &str, _: usize) -> StyledText {
-        StyledText { buffer: vec![(<_>::default(), line.into())] }
-    }
-}
-
-impl Prompt for Drawing {
-    fn render_prompt_left(&self) -> Cow<'_, str> {
-        let state = self.screen.state();
-        let lines = state.unfinished.iter().chain(Some(&state.status).filter(|it| !it.is_empty()));
-        self.screen
-            .coloured(&String::from_iter(lines.filter(|_| self.is_live).flat_map(|it| [it, "\n"])))
-            .into()
-    }
-
-    fn render_prompt_right(&self) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn render_prompt_indicator(&self, _: PromptEditMode) -> Cow<'_, str> {
-        let label = self.screen.state().label.clone();
-        self.screen
-            .coloured(&super::theme::paint(self.screen.theme().accent, &format!("{label}› ")))
-            .into()
-    }
-
-    fn render_prompt_multiline_indicator(&self) -> Cow<'_, str> {
-        "  ".into()
-    }
-
-    fn render_prompt_history_search_indicator(&self, search: PromptHistorySearch) -> Cow<'_, str> {
-        format!("(search: {}) ", prism_report::escape(&search.term)).into()
-    }
-
-    fn get_prompt_color(&self) -> reedline::Color {
-        reedline::Color::Reset
-    }
-
-    fn get_indicator_color(&self) -> reedline::Color {
-        reedline::Color::Reset
+        let Printer(screen, hold) = self;
+        if hold.polls_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)) == Ok(1) {
+            hold.now.store(true, Relaxed);
+        }
+        Ok(std::mem::take(&mut screen.state().queued))
     }
 }

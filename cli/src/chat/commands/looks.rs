@@ -12,6 +12,11 @@ pub async fn settings(chat: &mut Chat, wanted: &str) -> Done {
     let (settings, choice, permissions) =
         (&chat.host.settings, chat.session.choice(), chat.host.agent.gate().permissions());
     let mut rows = settings.in_force();
+    let usual = rows.iter_mut().find(|row| row.name == "model" && row.layer == "default");
+    usual
+        .into_iter()
+        .zip(&chat.host.route.usual_model)
+        .for_each(|(row, model)| row.value = model.as_str().into());
     let own = [
         ("model", Some(choice.model)),
         ("reasoning", choice.reasoning.or(Some("auto".into()))),
@@ -27,6 +32,7 @@ pub async fn settings(chat: &mut Chat, wanted: &str) -> Done {
             .for_each(|row| (row.value, row.layer) = (value.clone(), "this session".into()));
     }
     for rule in &permissions.allow[settings.allow.len()..] {
+        rows.retain(|row| row.name != "allow" || row.layer != "default");
         rows.push(crate::agent::layers::Row {
             name: "allow".into(),
             value: rule.to_string().into(),

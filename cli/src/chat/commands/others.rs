@@ -145,7 +145,8 @@ pub async fn inbox(chat: &mut Chat, _: &str) -> Done {
     let letters = chat.host.mailbox.take().map_err(Failure::new)?;
     chat.receive(letters);
     if chat.waiting.is_empty() {
-        return Ok(chat.screen.note("Nothing is waiting."));
+        chat.screen.note("Nothing is waiting.");
+        return Ok(());
     }
     chat.show.focus = None;
     chat.send(Vec::new())

@@ -26,7 +26,8 @@ pub async fn retry(chat: &mut Chat, words: &str) -> Done {
             chat.schedules.all.retain(|it| it.prompt.is_some());
             let added =
                 chat.schedules.add(None, wait, Duration::ZERO, Some(1)).map_err(Failure::new)?;
-            return Ok(chat.screen.note(&format!("Scheduled {added}; /retry off cancels it.")));
+            chat.screen.note(&format!("Scheduled {added}; /retry off cancels it."));
+            return Ok(());
         }
         _ => return Err(misused("retry")),
     }
@@ -47,9 +48,9 @@ pub async fn selfprompt(chat: &mut Chat, words: &str) -> Done {
     let ((verb, rest), zero) = (first_word(words), Duration::ZERO);
     let (word, after) = first_word(rest);
     let (first, every, left, prompt) = match verb {
-        "" | "list" | "inspect" => return Ok(list(chat)),
+        "" | "list" | "inspect" => return list(chat),
         "pause" | "resume" | "cancel" | "run" => {
-            return manage(chat, verb, rest).map(|()| list(chat));
+            return manage(chat, verb, rest).and_then(|()| list(chat));
         }
         "idle" => (zero, zero, Some(1), rest),
         "after" => (time(word)?, zero, Some(1), after),
@@ -84,10 +85,11 @@ fn manage(chat: &mut Chat, verb: &str, which: &str) -> Done {
     Ok(())
 }
 
-fn list(chat: &Chat) {
+fn list(chat: &Chat) -> Done {
     chat.schedules.all.is_empty().then(|| chat.screen.note("There are no schedules."));
     chat.schedules
         .all
         .iter()
         .for_each(|it| chat.screen.say(<_>::default(), &format!("{:4}  {it}", it.number)));
+    Ok(())
 }

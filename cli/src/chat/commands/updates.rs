@@ -106,11 +106,12 @@ pub async fn upgrade(chat: &mut Chat, words: &str) -> Done {
                     .ending
                     .take_if(|it| matches!(it, Ending::Upgrade | Ending::Restart))
                     .is_some();
-            Ok(chat.screen.note(if was_pending {
+            chat.screen.note(if was_pending {
                 "It is called off."
             } else {
                 "Nothing was under way."
-            }))
+            });
+            Ok(())
         }
         _ => Err(misused("upgrade")),
     }
