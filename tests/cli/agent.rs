@@ -208,3 +208,38 @@ fn init_refuses_a_folder_that_has_files_and_writes_a_git_dependency_if_asked() {
     );
     assert!(sandbox.read("2 Bots/src/provider.rs").contains(r#"= Some("OPENAI_API_KEY");"#));
 }
+
+#[test]
+fn a_session_goes_on_by_its_own_route_or_by_one_that_a_flag_names() {
+    let sandbox = project();
+    prompt(&sandbox, "One", "");
+    run(&sandbox, "--resume -p Two").says(0, "Mock reply").says(0, "2 calls");
+    let session =
+        std::fs::read_dir(sandbox.path("home/sessions")).unwrap().next().unwrap().unwrap().path();
+    let text = std::fs::read_to_string(&session).unwrap();
+    std::fs::write(
+        &session,
+        text.replace(r#""provider":"mock""#, r#""provider":"upstream at http://127.0.0.1:9""#),
+    )
+    .unwrap();
+    sandbox.write("home/settings.toml", "provider = 'mock'");
+    run(&sandbox, "--resume -p Three").refuses("that session's route was \"upstream at");
+    prompt(&sandbox, "Three", "--resume").says(0, "3 calls");
+}
+
+#[test]
+fn a_plan_is_the_answer_in_plan_mode() {
+    let ran = prompt(&project(), r#"exit_plan {"plan": "1. Do it"}"#, "--permission-mode plan");
+    assert_eq!((ran.exit, &*ran.stdout), (0, "1. Do it\n"));
+}
+
+#[test]
+fn a_repositorys_denies_hold_in_its_folders_and_its_instructions_must_be_its_own_markdown() {
+    let sandbox = project();
+    sandbox.write(".git/HEAD", "");
+    sandbox.write(".prism/settings.toml", "deny = ['app/notes.txt']");
+    prompt(&sandbox, r#"read {"path": "notes.txt"}"#, "").says(0, "Denied");
+    sandbox.write("app/.env", "");
+    std::os::unix::fs::symlink(".env", sandbox.path("app/AGENTS.md")).unwrap();
+    prompt(&sandbox, "Hi", "").refuses("AGENTS.md is not a Markdown file in this repository");
+}

@@ -51,8 +51,8 @@ class Terminal:
     def until(self, condition):
         deadline = time.monotonic() + TIMEOUT_S
         while not condition():
-            is_alive = self.read(0.02)
-            assert condition() or (is_alive and time.monotonic() < deadline), "\n".join(self.lines())
+            may_yet = self.read(0.02) and time.monotonic() < deadline
+            assert may_yet or condition(), "\n".join(self.lines())
 
     def expect(self, text, times=1):
         self.until(lambda: self.text().count(text) >= times)

@@ -23,6 +23,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     codex = next(bench.work.parent.glob(CODEX), None)
     if codex is None:
         raise BenchError("Codex is not installed\n hint: run `just bench`")
+    words: list[str | Path]
     words = [bench.router.live, codex, Path(sys.prefix, "lib"), bench.work / "agent"]
     path = os.pathsep.join(os.path.dirname(tool(name)) for name in PROGRAMS)
     with tempfile.TemporaryDirectory() as home:

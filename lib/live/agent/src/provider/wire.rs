@@ -1,6 +1,7 @@
 //! A request in its model's own protocol, and the stream that answers it into a reply.
 
 mod messages;
+mod prefix;
 mod responses;
 
 use std::collections::BTreeSet;
@@ -32,17 +33,17 @@ const TOO_LONG: [&str; 7] = [
 ];
 const NO_IMAGE: [&str; 3] = ["image", "vision", "multimodal"];
 
-/// Knows which models were found to have no upstream that serves Responses.
+/// Knows which models were found to have no upstream that serves Responses, and what was last sent.
 #[derive(Default)]
-pub(super) struct Wire(Mutex<BTreeSet<String>>);
+pub(super) struct Wire(Mutex<BTreeSet<String>>, Mutex<prefix::Prefix>);
 
 impl Wire {
     pub fn write(&self, request: &Request) -> Result<(Protocol, Bytes), ProviderError> {
         let model = &request.model;
         if translate::needs_responses(model) && !lock(&self.0).contains(model) {
-            return Ok((Protocol::Responses, responses::body(request).into()));
+            return Ok((Protocol::Responses, responses::body(request, &mut lock(&self.1))?.into()));
         }
-        let body = messages::body(request)?;
+        let body = messages::body(request, &mut lock(&self.1))?;
         if model.contains("claude") {
             return Ok((Protocol::Messages, body.into()));
         }

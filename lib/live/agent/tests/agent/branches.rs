@@ -1,7 +1,7 @@
 use prism_agent::*;
 use serde_json::json;
 
-use crate::{echo, lines};
+use crate::{echo, events, kinds, lines};
 
 #[tokio::test]
 async fn a_fork_grows_its_own_branch_and_a_duplicate_its_own_session() {
@@ -122,4 +122,67 @@ async fn a_model_gets_back_its_own_thinking_and_no_others() {
         Vec::from_iter(model.requests().iter().map(thoughts)),
         ["", "", "thinking B", "thinking A"]
     );
+}
+
+#[tokio::test]
+async fn a_result_that_the_model_has_not_seen_is_never_folded_away() {
+    let text = "word ".repeat(1500);
+    let model = Scripted::new().says(&text).calls("echo", json!({"text": text})).says("done");
+    let builder =
+        Agent::builder(model.clone(), "m").tool(echo("echo", Class::ReadOnly)).compactor(Digest);
+    let session = builder.windows([("m".into(), 6000)]).build().unwrap().session();
+    session.run("a").await.unwrap();
+    session.run("b").await.unwrap();
+    let sent = lines(&model.requests()[2].messages);
+    assert!(sent[0].starts_with("The conversation so far") && sent[2] == format!("result {text}"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_summary_is_tried_again_and_the_user_is_told_if_a_digest_stands_in() {
+    let busy = || Err(ProviderError::passing("busy"));
+    let model = Scripted::new()
+        .says("1")
+        .then(busy())
+        .says("Goal")
+        .says("2")
+        .then(busy())
+        .then(busy())
+        .then(busy());
+    let session = Agent::builder(model, "m").build().unwrap().session();
+    for is_told in [false, true] {
+        session.run("a").await.unwrap();
+        assert_eq!(
+            kinds(&events(session.compact().unwrap()).await).contains(&"notice".into()),
+            is_told
+        );
+        assert!(lines(&session.messages())[0].contains("Goal"));
+    }
+}
+
+#[tokio::test]
+async fn what_a_provider_would_refuse_for_ever_is_not_sent_again() {
+    let odd = || {
+        Ok(vec![Block::ToolUse(ToolCall {
+            id: "functions.ls:0".into(),
+            name: "functions.ls".into(),
+            input: json!({}),
+        })])
+    };
+    let blind = Err(ProviderError { message: "no images".into(), trouble: Trouble::Image });
+    let thinks = Ok(vec![Block::Thinking { thinking: "Hm".into(), signature: String::new() }]);
+    let model = Scripted::new().then(blind).then(odd()).then(odd()).then(thinks).says("ok");
+    let session = Agent::builder(model.clone(), "m").build().unwrap().session();
+    session.run(Message::user([Block::image(b"GIF89a").unwrap()])).await.unwrap();
+    session.choose(Choice { model: "other".into(), ..session.choice() }).unwrap();
+    session.run("b").await.unwrap();
+    let sent = model.requests().pop().unwrap().messages;
+    let calls = Vec::from_iter(sent.iter().flat_map(|it| it.tool_calls()));
+    assert!(
+        calls[0].id != calls[1].id
+            && calls.iter().all(|it| !format!("{}{}", it.id, it.name).contains(['.', ':']))
+    );
+    assert!(
+        matches!(&sent[2].content[0], Block::ToolResult { tool_use_id, .. } if *tool_use_id == calls[0].id)
+    );
+    assert!(sent.len() == 6 && lines(&sent)[0].starts_with("[An image is left out"));
 }

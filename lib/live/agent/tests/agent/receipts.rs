@@ -152,7 +152,7 @@ async fn a_cut_stream_is_receipted_and_tried_again_and_its_text_is_void() {
 
 #[tokio::test]
 async fn an_aborted_stream_keeps_its_text_and_its_receipt() {
-    let (home, _, agent) = rig(&[Step::Stalls], MODEL);
+    let (home, _, agent) = rig(&[Step::Stalls, Step::Says("Whole")], MODEL);
     let session = agent.build().unwrap().session();
     let mut run = session.start("go").unwrap();
     while !matches!(run.next().await.unwrap().event, Event::MessageDelta(_)) {}
@@ -166,6 +166,8 @@ async fn an_aborted_stream_keeps_its_text_and_its_receipt() {
         (lines(&session.messages()), kept(&session)),
         (vec!["go".into(), "So far".into()], chain(&home))
     );
+    session.retry().unwrap().await;
+    assert_eq!(lines(&session.messages()), ["go", "Whole"]);
 }
 
 #[tokio::test]

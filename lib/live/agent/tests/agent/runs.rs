@@ -217,3 +217,13 @@ async fn an_empty_prompt_is_refused_and_an_empty_answer_is_not_sent_back() {
     session.run("go").await.unwrap();
     assert_eq!(lines(&session.messages()), ["go"]);
 }
+
+#[tokio::test]
+async fn a_retry_keeps_the_schema() {
+    let model = Scripted::new()
+        .then(Err(ProviderError::lasting("down")))
+        .calls("final_answer", json!({"n": 1}));
+    let session = Agent::builder(model, "m").build().unwrap().session();
+    session.run(Input::from("go").with_schema(json!({"type": "object"}))).await.unwrap();
+    assert_eq!(session.retry().unwrap().await.value, Some(json!({"n": 1})));
+}

@@ -164,3 +164,18 @@ async fn a_sub_agent_has_only_its_own_tools_and_its_parents_rules() {
     );
     assert_eq!(lines(&session.messages())[2], "result Found it");
 }
+
+#[tokio::test]
+async fn sub_agents_share_their_parents_turns() {
+    let model = (0..9).fold(Scripted::new(), |it, _| it.calls("task", json!({"prompt": "Look"})));
+    let builder = Agent::builder(model.clone(), "m")
+        .subagent(Subagent { name: "a".into(), ..<_>::default() });
+    let outcome = builder
+        .limits(Limits { turns: 3, ..<_>::default() })
+        .build()
+        .unwrap()
+        .session()
+        .run("go")
+        .await;
+    assert_eq!((outcome.unwrap().status, model.requests().len()), (Status::Limited, 3));
+}

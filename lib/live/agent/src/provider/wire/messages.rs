@@ -6,6 +6,7 @@ use prism_provider::{Protocol, translate};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::prefix::Prefix;
 use crate::{Block, Context, Delta, ProviderError, Reply, Request, Role};
 
 const COUNTS: [&str; 4] =
@@ -15,12 +16,11 @@ const OUTPUT_TOKENS_USUAL: u64 = 8192;
 const LONG_WRITERS: [&str; 4] = ["claude", "gpt-5", "gpt-6", "gemini"];
 
 #[derive(Serialize)]
-struct Body<'a> {
+struct Head<'a> {
     #[serde(flatten)]
     settings: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
-    messages: Vec<Turn<'a>>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +48,7 @@ enum Part<'a> {
     },
 }
 
-pub(super) fn body(request: &Request) -> Result<Vec<u8>, ProviderError> {
+pub(super) fn body(request: &Request, prefix: &mut Prefix) -> Result<Vec<u8>, ProviderError> {
     let (mut settings, mark) = (settings(request)?, json!({"type": "ephemeral"}));
     if !request.system.is_empty() {
         settings.insert(
@@ -65,23 +65,16 @@ pub(super) fn body(request: &Request) -> Result<Vec<u8>, ProviderError> {
         input_schema: &it.schema,
     });
     let is_taken = |block: &&Block| !matches!(block, Block::Thinking { signature, .. } if signature.is_empty() && request.model.contains("claude"));
-    let turns = request.messages.chunk_by(|a, b| a.role == b.role).map(|messages| Turn {
-        role: messages[0].role,
-        content: messages
-            .iter()
-            .flat_map(|it| &it.content)
-            .filter(is_taken)
-            .map(Part::Plain)
-            .collect(),
-    });
-    let mut messages = Vec::from_iter(turns);
-    if let Some(last) = messages.last_mut().and_then(|turn| turn.content.last_mut())
-        && let Part::Plain(block) = *last
-    {
-        *last = Part::Marked { block, cache_control: mark };
-    }
-    let body = serde_json::to_vec(&Body { settings, tools: tools.collect(), messages });
-    body.map_err(ProviderError::lasting)
+    prefix.body(&Head { settings, tools: tools.collect() }, "messages", request, |turn, is_last| {
+        let blocks = turn.iter().flat_map(|it| &it.content).filter(is_taken);
+        let mut content = Vec::from_iter(blocks.map(Part::Plain));
+        if let Some(last) = content.last_mut().filter(|_| is_last)
+            && let Part::Plain(block) = *last
+        {
+            *last = Part::Marked { block, cache_control: mark.clone() };
+        }
+        vec![Turn { role: turn[0].role, content }]
+    })
 }
 
 /// Translation knows how each Claude takes an effort, and how much it can write.

@@ -2,21 +2,23 @@
 
 use serde_json::{Value, json};
 
-use crate::{Block, Context, Delta, Message, Reply, Request, Role, ToolCall, text_of};
+use super::prefix::Prefix;
+use crate::{
+    Block, Context, Delta, Message, ProviderError, Reply, Request, Role, ToolCall, text_of,
+};
 
-pub(super) fn body(request: &Request) -> Vec<u8> {
+pub(super) fn body(request: &Request, prefix: &mut Prefix) -> Result<Vec<u8>, ProviderError> {
     let tool = |it: &std::sync::Arc<crate::Spec>| json!({"type": "function", "name": it.name, "description": it.description, "parameters": it.schema, "strict": false});
     let mut body = json!({"model": request.model, "stream": true, "store": false, "include": ["reasoning.encrypted_content"]});
     body["instructions"] = request.system.as_str().into();
     body["tools"] = request.tools.iter().map(tool).collect();
-    body["input"] = request.messages.iter().flat_map(|it| items(it)).collect();
     if let Some(effort) = &request.reasoning {
         body["reasoning"] = json!({"effort": effort, "summary": "auto"});
     }
     if let Some(name) = &request.required_tool {
         body["tool_choice"] = json!({"type": "function", "name": name});
     }
-    body.to_string().into()
+    prefix.body(&body, "input", request, |turn, _| turn.iter().flat_map(|it| items(it)).collect())
 }
 
 fn parts(blocks: &[Block]) -> Value {
