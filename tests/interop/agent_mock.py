@@ -2,7 +2,7 @@
 
 No two calls get the same counts, so a call that is lost or counted twice shows in the totals.
 A prompt that holds TOOL is answered with a shell call, and one that holds DELEGATE with a
-sub-agent.
+sub-agent. The steps in `script` come before that, one for each call.
 """
 
 import json
@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOOL = "use-a-tool"
 DELEGATE = "use-a-sub-agent"
+# Steps other than a tool's name and arguments: an answer that stops halfway, and an error.
+STALL, REFUSE = "stall", "refuse"
 ERRAND = f"An errand: {TOOL}"
 
 
@@ -20,6 +22,7 @@ class Mock(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.lock = threading.Lock()
         self.served = []
+        self.script, self.requests = [], []
 
     def bill(self, prefix, request):
         with self.lock:
@@ -36,7 +39,11 @@ class Mock(ThreadingHTTPServer):
                     "output": 70 + 7 * n,
                 },
             }
-            self.served.append(call)
+            if self.script and call["purpose"] == "turn":
+                call["step"] = self.script.pop(0)
+            if call.get("step") != REFUSE:
+                self.served.append(call)
+            self.requests.append(request)
             return call
 
 
@@ -72,6 +79,8 @@ def messages_tool(request):
 
 def messages(request, call):
     usage, tool = call["usage"], call["purpose"] == "turn" and messages_tool(request)
+    if isinstance(call.get("step"), tuple):
+        tool = call["step"]
     text = "<summary>Done.</summary>" if call["purpose"] == "compaction" else "Done."
     opening = {
         "input_tokens": usage["input"],
@@ -85,7 +94,8 @@ def messages(request, call):
         "service_tier": "standard",
     }
     message = {"id": call["id"], "type": "message", "role": "assistant", "model": call["model"]}
-    yield "message_start", {"message": {**message, "content": [], "usage": opening}}
+    message |= {"content": [], "stop_reason": None, "usage": opening}
+    yield "message_start", {"message": message}
     blocks = [
         ({"type": "thinking", "thinking": ""}, {"type": "thinking_delta", "thinking": "Hm."}),
         ({"type": "text", "text": ""}, {"type": "text_delta", "text": text}),
@@ -126,14 +136,23 @@ def responses(request, call):
     usage, tool = call["usage"], call["purpose"] == "turn" and responses_tool(request)
     response = {"id": call["id"], "model": call["model"], "created_at": 1}
     yield "response.created", {"response": response}
-    if tool:
+    if isinstance(call.get("step"), tuple):
+        tool = {"name": call["step"][0]}, call["step"][1]
+    if tool and isinstance(tool[1], str):
+        item = {"type": "custom_tool_call", "call_id": f"call_{call['id']}", **tool[0]}
+        item["input"] = tool[1]
+    elif tool:
         item = {"type": "function_call", "call_id": f"call_{call['id']}", **tool[0]}
         item["arguments"] = json.dumps(tool[1])
     else:
         text = {"type": "output_text", "text": "Done.", "annotations": []}
         item = {"type": "message", "role": "assistant", "content": [text]}
     item |= {"id": f"item_{call['id']}", "status": "completed"}
-    yield "response.output_item.added", {"output_index": 0, "item": item}
+    begun = item if tool else {**item, "content": []}
+    yield "response.output_item.added", {"output_index": 0, "item": begun}
+    if not tool:
+        delta = {"item_id": item["id"], "output_index": 0, "content_index": 0, "delta": "Done."}
+        yield "response.output_text.delta", delta
     yield "response.output_item.done", {"output_index": 0, "item": item}
     whole_input = usage["input"] + usage["cache_read"] + usage["cache_write"]
     counts = {
@@ -162,6 +181,13 @@ class Handler(BaseHTTPRequestHandler):
         prefix, events = api
         request = json.loads(body)
         call = self.server.bill(prefix, request)
+        if call.get("step") == REFUSE:
+            self.send_response(400)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            error = {"type": "invalid_request_error", "message": "The mock refuses."}
+            self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+            return
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.send_header("request-id", f"req_{call['id']}")
@@ -169,6 +195,10 @@ class Handler(BaseHTTPRequestHandler):
         for kind, event in events(request, call):
             data = json.dumps({"type": kind, **event})
             self.wfile.write(f"event: {kind}\ndata: {data}\n\n".encode())
+            if call.get("step") == STALL and "Done." in data:
+                # Until the agent hangs up.
+                self.rfile.read(1)
+                return
 
     def log_message(self, *_):
         pass

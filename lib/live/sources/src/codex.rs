@@ -4,12 +4,13 @@
 //! it resumes. The thread's rollout always does, so receipts are made from that.
 
 mod items;
+mod policy;
 mod server;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use prism_agent::{Delta, Mode, async_trait};
+use prism_agent::{Delta, async_trait};
 use prism_import::formats::codex::Reader;
 use prism_receipt::Time;
 use serde_json::{Value, json};
@@ -21,9 +22,6 @@ use crate::logs::Logs;
 use crate::process::Process;
 use crate::turn::Turn;
 use crate::{Result, Setup, text};
-
-/// It asks before every patch, and every command that it doesn't know to be harmless.
-const APPROVALS: &str = "untrusted";
 
 pub struct Codex {
     server: Server,
@@ -74,7 +72,7 @@ impl Codex {
         // A thread that starts with leave to write makes Codex trust the folder from then on.
         let mut settings = json!({
             "cwd": setup.workspace.root().to_string_lossy(), "model": wanted.model,
-            "approvalPolicy": APPROVALS, "approvalsReviewer": "user", "sandbox": "read-only",
+            "approvalPolicy": policy::ASKS, "approvalsReviewer": "user", "sandbox": "read-only",
         });
         let method = wanted.conversation.as_ref().map_or("thread/start", |id| {
             (settings["threadId"], settings["excludeTurns"]) = (json!(id), json!(true));
@@ -159,10 +157,10 @@ impl Driver for Codex {
     async fn send(&mut self, prompt: &Prompt, turn: &mut Turn) -> Result<()> {
         let images = prompt.image_urls().map(|(_, url)| json!({"type": "image", "url": url}));
         let input = Vec::from_iter(images.chain([json!({"type": "text", "text": prompt.text})]));
-        let reads = turn.context.is_aside() || turn.context.gate().permissions().mode == Mode::Plan;
+        let (approvals, sandbox) = policy::of(&self.server.home, &turn.context)?;
         let start = json!({
             "threadId": self.id, "input": input, "effort": self.reasoning,
-            "sandboxPolicy": {"type": if reads { "readOnly" } else { "workspaceWrite" }},
+            "approvalPolicy": approvals, "sandboxPolicy": {"type": sandbox},
         });
         let started = self.server.ask("turn/start", start).await?;
         self.own = (text(&started["turn"]["id"]).into(), None);

@@ -67,13 +67,18 @@ impl Calls {
                 self.open = Some((message, now()));
             }
             (Some("message_delta"), Some((message, _))) => {
+                message["stop_reason"] = event["delta"]["stop_reason"].clone();
                 let counts = event["usage"].as_object().into_iter().flatten();
                 // As in Claude Code, a count that is null or 0 here leaves the opening one.
                 for (name, count) in counts.filter(|(_, it)| !it.is_null() && **it != 0) {
                     message["usage"][name] = count.clone();
                 }
             }
-            (Some("message_stop"), _) => self.close(turn, false),
+            // It writes this itself when it is interrupted.
+            (Some("message_stop"), Some((message, _))) => {
+                let is_cut_off = message["stop_reason"].is_null();
+                self.close(turn, is_cut_off)
+            }
             _ => {}
         }
     }

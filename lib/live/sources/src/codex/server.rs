@@ -1,6 +1,7 @@
 //! The app-server's JSON-RPC, and the questions that need no thread.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
 use prism_receipt::Time;
 use serde_json::{Value, json};
@@ -11,6 +12,8 @@ use crate::{Kind, Result, Setup, SignIn, Window, list, text};
 
 pub struct Server {
     pub process: Process,
+    /// Where its settings are.
+    pub home: PathBuf,
     requests: u64,
     /// What came while an answer was awaited.
     early: VecDeque<Value>,
@@ -21,10 +24,11 @@ impl Server {
         let mut command = process::command(Kind::Codex, setup)?;
         command.arg("app-server");
         let process = Process::start(Kind::Codex, command)?;
-        let mut server = Server { process, requests: 0, early: VecDeque::new() };
+        let mut server =
+            Server { process, home: PathBuf::new(), requests: 0, early: VecDeque::new() };
         let client = json!({"name": "prism", "version": env!("CARGO_PKG_VERSION")});
         let hello = json!({"clientInfo": client, "capabilities": {"experimentalApi": true}});
-        server.ask("initialize", hello).await?;
+        server.home = text(&server.ask("initialize", hello).await?["codexHome"]).into();
         server.process.send(json!({"method": "initialized"})).await?;
         Ok(server)
     }

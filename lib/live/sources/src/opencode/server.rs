@@ -1,16 +1,15 @@
 //! opencode's server on loopback, behind a password that only this process has.
 
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::process::Command;
 
-use super::tools::EVERY_TOOL;
+use super::settings::variables;
 use crate::process::{self, LINE_BYTES_MAX, Process, in_time, quoted};
 use crate::{Kind, Result, Setup, random_hex};
 
 const KIND: Kind = Kind::Opencode;
 const USER: &str = "opencode";
-const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 /// The server reads no input, so a watcher ends it when the pipe closes, however Prism dies.
 const LAUNCHER: &str = r#"exec 3<&0 </dev/null
 (read -r line <&3; kill -s TERM 0) >/dev/null 2>&1 &
@@ -41,9 +40,8 @@ impl Server {
             (process::in_workspace(Command::new("/bin/sh"), setup), random_hex()?);
         command.args(["-c", LAUNCHER]).arg(process::find(KIND, setup)?);
         command.env("OPENCODE_SERVER_USERNAME", USER).env("OPENCODE_SERVER_PASSWORD", &password);
-        // It would run a repository's plugins and MCP servers without asking whether to trust them.
-        command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
-        command.envs(settings(setup)?);
+        // It would leave out every plugin, and so Prism's.
+        command.envs(variables(setup)?).env_remove("OPENCODE_PURE");
         let mut process = Process::start(KIND, command)?;
         let listening = async {
             loop {
@@ -95,32 +93,6 @@ impl Server {
             }
         }
     }
-}
-
-/// The variables that make every tool ask, added to what the user's say.
-fn settings(setup: &Setup) -> Result<[(&'static str, String); 2]> {
-    let own = |name: &str| {
-        let value = setup.environment.iter().find(|it| it.0 == name && !it.1.is_empty());
-        let object = value.map(|it| {
-            serde_json::from_slice(it.1.as_encoded_bytes()).ok().filter(Value::is_object)
-        });
-        object
-            .unwrap_or(Some(json!({})))
-            .ok_or_else(|| format!("{name} is not a plain JSON object"))
-    };
-    let mut config = own(CONFIG)?;
-    if !config["experimental"].is_object() {
-        config["experimental"] = json!({});
-    }
-    // A refusal also refuses the calls beside it, and that would end the turn in silence.
-    config["experimental"]["continue_loop_on_deny"] = true.into();
-    // The last rule that matches wins, and the order of an object's members is kept only in text.
-    let mut rules = own("OPENCODE_PERMISSION")?.to_string();
-    rules.pop();
-    let comma = if rules == "{" { "" } else { "," };
-    let rules =
-        format!(r#"{rules}{comma}"{EVERY_TOOL}":"ask","question*":"deny","plan_*":"deny"}}"#);
-    Ok([(CONFIG, config.to_string()), ("OPENCODE_PERMISSION", rules)])
 }
 
 impl Api {

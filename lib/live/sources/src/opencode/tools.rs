@@ -2,11 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::settings::{EVERY_TOOL, MARK};
 use crate::uses::{Edit, How, Use};
 use crate::{list, text};
-
-/// As `*` does, but under a name that the user's rules don't have, so that it is added after them.
-pub const EVERY_TOOL: &str = "**";
 
 /// They come after an agent's own rules, and no sub-agent inherits them.
 pub fn session_rules(is_aside: bool) -> Value {
@@ -29,7 +27,7 @@ impl Rules {
     /// Prism's rule to ask overrides opencode's own denials, so Prism keeps them itself.
     pub fn refusal(&self, agent: &str, asked: &Value) -> Option<String> {
         let (name, rules) = (text(&asked["permission"]), self.of(agent));
-        for pattern in list(&asked["patterns"]).map(text) {
+        for pattern in list(&asked["patterns"]).map(text).filter(|it| *it != MARK.trim_end()) {
             let own = rules.iter().rfind(|rule| {
                 rule["permission"] != EVERY_TOOL
                     && matches(text(&rule["permission"]), name)
@@ -69,7 +67,10 @@ pub fn used(part: &Value, asked: &Value) -> Use {
     let own = |member: &str| text(&input[member]).to_owned();
     let editing = |how| Use::editing(id, vec![Edit { path: own("filePath"), how }]);
     match name {
-        "bash" => Use::command(id, text(&input["command"]), &input["workdir"]),
+        "bash" => {
+            let command = text(&input["command"]);
+            Use::command(id, command.strip_prefix(MARK).unwrap_or(command), &input["workdir"])
+        }
         "read" => Use::reading(id, name, input, &input["filePath"]),
         "glob" | "grep" => Use::reading(id, name, input, &input["path"]),
         "list" => Use::reading(id, "ls", input, &input["path"]),

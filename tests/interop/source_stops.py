@@ -1,0 +1,76 @@
+"""A turn that is stopped or fails keeps its receipts, and leaves nothing running."""
+
+import time
+from pathlib import Path
+
+from agent_mock import REFUSE, STALL
+from source_rig import TIMEOUT_S
+
+
+def running(rig):
+    """The commands of the processes that work in the project."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cwd").readlink() == rig.project:
+                found.append((process / "cmdline").read_text().replace("\0", " "))
+        except OSError:
+            continue
+    return found
+
+
+def eventually(holds):
+    until = time.monotonic() + TIMEOUT_S / 3
+    while not holds():
+        assert time.monotonic() < until
+        time.sleep(0.05)
+
+
+def abort(rpc):
+    rpc.send("abort")
+    return rpc.reply("prompt")["result"]
+
+
+def test_a_stop_keeps_the_receipts_and_the_conversation(rig):
+    rig.mock.script = [rig.shell("sleep 600"), STALL]
+    rpc = rig.rpc("--permission-mode=full-auto")
+    rpc.send("prompt", input="Quince.")
+    eventually(lambda: "sleep 600 " in running(rig))
+    outcome = abort(rpc)
+    assert (outcome["status"], outcome["totals"]["calls"]) == ("aborted", 1)
+    assert rpc.tools() == ["started", "finished"]
+    eventually(lambda: "sleep 600 " not in running(rig))
+
+    rpc.send("prompt", input="Damson.")
+    rpc.until(lambda line: line.get("event", {}).get("text") == "Done.")
+    outcome = abort(rpc)
+    assert (outcome["text"], outcome["totals"]["partial"]) == ("Done.", 1)
+
+    rpc("prompt", input="Medlar.")
+    assert [rig.last_request().count(it) for it in ("Quince.", "Damson.")] == [1, 1]
+    rpc.close()
+    eventually(lambda: not running(rig))
+    before = rig.totals()
+    rig.import_()
+    assert rig.totals() == before
+    assert before[0] == 3
+
+
+def test_a_providers_error_ends_the_run_and_is_not_tried_again(rig):
+    rig.mock.script = [REFUSE] * 20
+    rpc = rig.rpc()
+    rpc.send("prompt", input="Quince.")
+    assert "The mock refuses." in rpc.reply("prompt")["error"]["message"]
+    assert "retry_scheduled" not in [event["type"] for event in rpc.events]
+    rig.mock.script = []
+    assert rpc("command", name="retry")["text"] == "Done."
+    assert rig.totals() == rig.served()
+
+
+def test_a_killed_prism_leaves_no_program_and_an_import_finds_the_rest(rig):
+    rpc = rig.rpc()
+    rpc("prompt", input="Quince.")
+    rpc.process.kill()
+    eventually(lambda: not running(rig))
+    rig.import_()
+    assert rig.totals() == rig.served()
