@@ -1,5 +1,7 @@
 //! One module for each command. A command parses, calls a library, renders, and gives an exit.
 
+#[cfg(feature = "agent")]
+mod acp;
 mod adjust;
 mod bundle;
 mod calls;
@@ -115,6 +117,9 @@ pub enum Command {
     /// Offer Prism's tools to another agent over MCP, or list the servers that yours attaches
     #[cfg(feature = "agent")]
     Mcp(mcp::Args),
+    /// Be an editor's agent, over the Agent Client Protocol on stdin and stdout
+    #[cfg(feature = "agent")]
+    Acp(acp::Args),
     /// Look for a newer release, download it, apply it, or go back
     #[cfg(feature = "update")]
     Update(update::Args),
@@ -153,6 +158,8 @@ impl Command {
             Command::Tools(args) => args.run(),
             #[cfg(feature = "agent")]
             Command::Init(args) => args.run(),
+            #[cfg(feature = "agent")]
+            Command::Acp(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

@@ -27,7 +27,7 @@ const FEATURES: &[Feature] = &[
         name: "agent",
         built_in: cfg!(feature = "agent"),
         build: "live",
-        commands: &["tools", "init", "mcp", "-p"],
+        commands: &["tools", "init", "mcp", "acp", "-p"],
     },
 ];
 

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 #[cfg(feature = "agent")]
+mod acp;
+#[cfg(feature = "agent")]
 mod agent;
 mod bad_input;
 mod bill_edges;

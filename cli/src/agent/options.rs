@@ -27,7 +27,7 @@ pub struct Rules {
     /// The folder that the file tools stay inside [default: the current one]
     #[arg(long, value_name = "FOLDER")]
     #[serde(skip)]
-    workspace: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     /// Leave out the tool `task`
     #[arg(long = "no-subagents", action = clap::ArgAction::SetFalse)]
     #[serde(skip_serializing_if = "Clone::clone")]
