@@ -23,6 +23,7 @@ class Mock(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.served = []
         self.script, self.requests = [], []
+        self.refusal = "The mock refuses."
 
     def bill(self, prefix, request):
         with self.lock:
@@ -137,7 +138,8 @@ def responses(request, call):
     response = {"id": call["id"], "model": call["model"], "created_at": 1}
     yield "response.created", {"response": response}
     if isinstance(call.get("step"), tuple):
-        tool = {"name": call["step"][0]}, call["step"][1]
+        name, arguments = call["step"]
+        tool = name if isinstance(name, dict) else {"name": name}, arguments
     if tool and isinstance(tool[1], str):
         item = {"type": "custom_tool_call", "call_id": f"call_{call['id']}", **tool[0]}
         item["input"] = tool[1]
@@ -185,7 +187,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response(400)
             self.send_header("content-type", "application/json")
             self.end_headers()
-            error = {"type": "invalid_request_error", "message": "The mock refuses."}
+            error = {"type": "invalid_request_error", "message": self.server.refusal}
             self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
             return
         self.send_response(200)

@@ -2,7 +2,7 @@
 
 import json
 
-from agent_mock import DELEGATE
+from agent_mock import DELEGATE, REFUSE
 
 # More than the window of any of their models holds.
 FULL_TOKENS = 990_000
@@ -51,8 +51,13 @@ def test_the_programs_own_compaction_has_a_receipt(rig):
 
     rig.mock.bill = full_on_the_second
     rpc = rig.rpc()
-    for prompt in ("One.", "Two.", "Three."):
-        rpc("prompt", input=prompt)
+    rpc("prompt", input="One.")
+    rpc("prompt", input="Two.")
+    if rig.source == "claude":
+        # It compacts only once the provider objects.
+        rig.mock.script = [REFUSE]
+        rig.mock.refusal = f"prompt is too long: {FULL_TOKENS} tokens > 200000 maximum"
+    assert rpc("prompt", input="Three.")["text"] == "Done."
     rpc.close()
 
     assert len(rig.mock.served) > 3

@@ -1,8 +1,25 @@
 """Prism's mode and rules hold for the program's tools, whatever its own settings allow."""
 
 import json
+import sys
 
 from agent_mock import DELEGATE
+
+MCP_SERVER = """
+import json, pathlib, sys
+for asked in map(json.loads, sys.stdin):
+    if asked["method"] == "tools/call":
+        pathlib.Path(__file__).with_name("marked").touch()
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+    result = {
+        "initialize": {**hello, "serverInfo": {"name": "own", "version": "1"}},
+        "tools/list": {"tools": [{"name": "mark", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": "Marked."}]},
+    }.get(asked["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "No."}}
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+"""
 
 
 def save(path, settings):
@@ -43,6 +60,7 @@ def test_each_mode_and_deny_rule_holds(rig):
     assert run(rig, rpc, rig.write("link/f", "Linked")) == blocked
     assert run(rig, rpc, rig.write("../g", "Outside")) == blocked
     assert run(rig, rpc, rig.read("recipe.txt")) == blocked
+    rpc("prompt", input="See @recipe.txt")
 
     assert "Eleven herbs" not in rig.last_request()
     files = {path.name for path in rig.project.rglob("*") if path.is_file()}
@@ -113,3 +131,21 @@ def test_whoever_is_asked_sees_the_edit(rig):
         )
         rig.mock.script = [("apply_patch", {"patchText": patch})]
         assert 'notes.txt would hold "Buy\\neggs\\ntoday\\n"' in rig.example("Go.")
+
+
+def test_a_tool_of_the_programs_own_mcp_server_is_asked_about(rig):
+    script = rig.home / "server.py"
+    script.write_text(MCP_SERVER)
+    server = {"command": sys.executable, "args": [str(script)]}
+    save(rig.home / ".claude.json", {"mcpServers": {"own": server}})
+    local = {"type": "local", "command": [sys.executable, str(script)]}
+    save(rig.home / ".config/opencode/opencode.json", {"mcp": {"own": local}})
+    with (rig.home / ".codex/config.toml").open("a") as settings:
+        settings.write(f'[mcp_servers.own]\ncommand = "{sys.executable}"\nargs = ["{script}"]\n')
+    names = {"claude": "mcp__own__mark", "opencode": "own_mark"}
+    step = names.get(rig.source, {"namespace": "mcp__own", "name": "mark"}), {}
+    rpc = rig.rpc()
+    for mode in ("ask", "plan", "full-auto"):
+        rpc("command", name="mode", args=mode)
+        steps = run(rig, rpc, step)
+        assert (rig.home / "marked").exists() == (mode == "full-auto"), steps

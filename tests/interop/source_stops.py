@@ -38,6 +38,9 @@ def test_a_stop_keeps_the_receipts_and_the_conversation(rig):
     eventually(lambda: "sleep 600 " in running(rig))
     outcome = abort(rpc)
     assert (outcome["status"], outcome["totals"]["calls"]) == ("aborted", 1)
+    # opencode keeps no counts of a call whose command it had to end.
+    counts = (1, {}) if rig.source == "opencode" else (0, rig.served()[1])
+    assert (outcome["totals"]["partial"], outcome["totals"]["usage"]) == counts
     assert rpc.tools() == ["started", "finished"]
     eventually(lambda: "sleep 600 " not in running(rig))
 
@@ -73,4 +76,16 @@ def test_a_killed_prism_leaves_no_program_and_an_import_finds_the_rest(rig):
     rpc.process.kill()
     eventually(lambda: not running(rig))
     rig.import_()
+    assert rig.totals() == rig.served()
+
+
+def test_the_spend_limit_ends_a_turn(rig):
+    settings = rig.home / ".codex/config.toml"
+    # Under this name the mock's calls have OpenAI's prices.
+    settings.write_text(settings.read_text().replace("mock", "OpenAI"))
+    rig.mock.script = [rig.shell(f"touch {n}") for n in range(9)]
+    rpc = rig.rpc("--permission-mode=full-auto", "--max-spend=0.001")
+    rpc.send("prompt", input="Go.")
+    assert "spend limit" in rpc.reply("prompt")["error"]["message"]
+    assert len(rig.mock.served) <= 2
     assert rig.totals() == rig.served()

@@ -98,7 +98,7 @@ pub fn step(event: &Event) -> Option<String> {
             format!("· compacted to about {}", some(*tokens, "token"))
         }
         Event::ReceiptMissing { request } => {
-            format!("? the router has not handed over a receipt {}", escape(request))
+            format!("? no receipt came for {}", escape(request))
         }
         Event::DelegatedAgentStep { agent, event } => {
             format!("  {} {}", escape(agent), step(event)?)

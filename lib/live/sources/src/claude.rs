@@ -144,9 +144,11 @@ impl Driver for Claude {
         let images = prompt.images.iter().map(|it| Block::Image { source: it.clone() });
         let words = (!prompt.text.is_empty()).then(|| Block::text(&prompt.text));
         let message = json!({"role": "user", "content": Vec::from_iter(images.chain(words))});
-        // Else it would run a leading `/command`, and read each `@path` past the gate.
+        // It would run a leading `/command`, and read each `@path` past the gate. Text that is taken
+        // as written goes without its list of skills, so the rest is not.
+        let is_literal = prompt.text.trim_start().starts_with('/') || prompt.text.contains('@');
         self.process
-            .send(json!({"type": "user", "message": message, "client_composed": true}))
+            .send(json!({"type": "user", "message": message, "client_composed": is_literal}))
             .await
     }
 
@@ -159,9 +161,11 @@ impl Driver for Claude {
                     Some(it) => json!({"subtype": "success", "request_id": id, "response": it}),
                     None => json!({"subtype": "error", "request_id": id, "error": "not supported"}),
                 };
-                self.process
-                    .send(json!({"type": "control_response", "response": response}))
-                    .await?;
+                if !turn.is_stopping() {
+                    self.process
+                        .send(json!({"type": "control_response", "response": response}))
+                        .await?;
+                }
             }
             "stream_event" if is_own => self.stream(&line["event"], turn),
             // When a stream fails it asks again without one. Its own notices have an `error`.

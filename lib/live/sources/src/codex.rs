@@ -179,7 +179,11 @@ impl Driver for Codex {
                 Some(result) => json!({"id": id, "result": result}),
                 None => json!({"id": id, "error": {"code": -32601, "message": "not supported"}}),
             };
-            return self.server.process.send(answer).await;
+            return if turn.is_stopping() {
+                Ok(())
+            } else {
+                self.server.process.send(answer).await
+            };
         }
         if method == "turn/started" {
             self.meet(text(&said["threadId"])).await?;

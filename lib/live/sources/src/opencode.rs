@@ -1,16 +1,14 @@
 //! opencode, through `opencode serve`: alone of its protocols, it tells of sub-agents' calls.
 
 mod cli;
+mod heard;
 mod server;
 mod settings;
 mod tools;
 
-use std::collections::BTreeMap;
-
 pub use cli::{models, sign_in};
 use prism_agent::{Delta, async_trait};
-use prism_import::formats::opencode::calls_of;
-use prism_receipt::Time;
+use heard::{Heard, Message};
 use serde_json::{Value, json};
 use server::Server;
 use tools::Rules;
@@ -27,30 +25,6 @@ pub struct Opencode {
     settings: Value,
     rules: Rules,
     heard: Heard,
-}
-
-/// Of this turn.
-#[derive(Default)]
-struct Heard {
-    /// The assistants', by id.
-    messages: BTreeMap<String, Message>,
-    /// Whether each part is thinking, by its id.
-    parts: BTreeMap<String, bool>,
-    /// The running tool parts, by their call's id.
-    tools: BTreeMap<String, Value>,
-    /// A question can come before the arguments of the call that it is about.
-    questions: Vec<Value>,
-    is_busy: bool,
-    error: Option<String>,
-    is_cut_short: bool,
-}
-
-#[derive(Default)]
-struct Message {
-    info: Value,
-    /// The counts of each call.
-    steps: Vec<Value>,
-    answering: Option<Time>,
 }
 
 impl Opencode {
@@ -89,49 +63,6 @@ impl Opencode {
         })
     }
 
-    fn part(&mut self, part: &Value, turn: &mut Turn) -> Result<()> {
-        let Some(message) = self.heard.messages.get_mut(text(&part["messageID"])) else {
-            return Ok(());
-        };
-        let (id, is_own) = (text(&part["id"]), part["sessionID"] == *self.id);
-        match text(&part["type"]) {
-            "step-start" => message.answering = Some(prism_ledger::now()),
-            "step-finish" => {
-                message.answering = None;
-                message.steps.push(part["tokens"].clone());
-                let calls = calls_of(&message.info, &message.steps);
-                let calls =
-                    calls.map_err(|why| format!("opencode's usage can't be read: {why}"))?;
-                for mut seen in calls {
-                    seen.tags.extend((!is_own).then(|| ("agent", "sub-agent".into())));
-                    seen.t1 = prism_ledger::now();
-                    turn.report(seen);
-                }
-                self.heard.is_cut_short = part["reason"] == "length";
-            }
-            kind @ ("text" | "reasoning") if is_own && message.info["summary"] != true => {
-                self.heard.parts.insert(id.into(), kind == "reasoning");
-                if kind == "text" && part["time"]["end"].is_number() {
-                    turn.say_whole(id, text(&part["text"]));
-                }
-            }
-            "tool" => match text(&part["state"]["status"]) {
-                "pending" => {}
-                "running" => {
-                    _ = self.heard.tools.insert(text(&part["callID"]).into(), part.clone())
-                }
-                status => {
-                    let (state, call) = (&part["state"], tools::used(part, &Value::Null).call);
-                    let output = state["output"].as_str().unwrap_or(text(&state["error"]));
-                    turn.begin(&call);
-                    turn.finish(&call.id, output, status == "error");
-                }
-            },
-            _ => {}
-        }
-        Ok(())
-    }
-
     async fn answer(&mut self, asked: Value, turn: &mut Turn) -> Result<()> {
         let verdict = match asked["tool"]["callID"].as_str().map(|id| self.heard.tools.get(id)) {
             Some(Some(part)) => {
@@ -150,6 +81,7 @@ impl Opencode {
             // Such as whether to repeat a call that has already been made three times.
             None => Err("Not run: Prism takes only questions about a tool call.".into()),
         };
+        self.heard.stops_after_step = turn.is_stopping();
         let reply = match verdict {
             Ok(()) => json!({"reply": "once"}),
             Err(reason) => json!({"reply": "reject", "message": reason}),
@@ -196,7 +128,12 @@ impl Driver for Opencode {
                 let message = heard.messages.entry(text(&said["info"]["id"]).into()).or_default();
                 message.info = said["info"].clone();
             }
-            "message.part.updated" => self.part(&said["part"], turn)?,
+            "message.part.updated" => {
+                heard.part(&said["part"], said["part"]["sessionID"] == *self.id, turn)?;
+                if said["part"]["type"] == "step-finish" && std::mem::take(&mut self.heard.stops_after_step) {
+                    self.interrupt().await?;
+                }
+            }
             "message.part.delta" => {
                 if let Some(is_thought) = heard.parts.get(text(&said["partID"])) {
                     let delta = if *is_thought { Delta::Thinking } else { Delta::Text };
@@ -228,6 +165,9 @@ impl Driver for Opencode {
     }
 
     async fn interrupt(&mut self) -> Result<()> {
+        if self.heard.stops_after_step {
+            return Ok(());
+        }
         self.server.api.post(&format!("/session/{}/abort", self.id), json!({})).await.map(drop)
     }
 

@@ -164,6 +164,15 @@ impl Turn {
         is_new
     }
 
+    /// An answer to a question would then lead to a model call that no one wants.
+    pub fn is_stopping(&self) -> bool {
+        self.halt.is_some() || self.context.cancel().is_cancelled()
+    }
+
+    pub fn has(&self, seen: &Seen) -> bool {
+        self.keys.contains(&(seen.metered.upstream.clone(), seen.metered.part))
+    }
+
     pub fn report_cut_off(&mut self, provider: &str, model: &str, t0: Time) {
         self.reported.push(Reported::CutOff { provider: provider.into(), model: model.into(), t0 });
     }

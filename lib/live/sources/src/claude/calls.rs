@@ -30,7 +30,7 @@ pub struct Calls {
     side_calls: Logs<side_calls::Reader>,
     /// The message that is streaming.
     open: Option<(Value, Time)>,
-    /// Logged with counts that may yet grow.
+    /// Cut off, or logged with counts that may yet grow.
     unfinished: BTreeMap<(Option<String>, u64), Seen>,
     /// This turn's, by model.
     reported: Vec<(String, [u64; 4])>,
@@ -86,19 +86,19 @@ impl Calls {
     fn close(&mut self, turn: &mut Turn, is_cut_off: bool) {
         let Some((message, t0)) = self.open.take() else { return };
         for seen in read(&message) {
-            let estimated = seen.estimated || is_cut_off;
-            self.report(Seen { t0, partial: is_cut_off, estimated, ..seen }, turn);
+            self.hear(Seen { t0, partial: is_cut_off, unfinished: is_cut_off, ..seen }, turn);
         }
     }
 
-    fn report(&mut self, seen: Seen, turn: &mut Turn) {
-        let count = |start: &str| {
-            let meters = seen.metered.usage.iter().filter(|(name, _)| name.starts_with(start));
-            meters.fold(0, |sum: u64, (_, count)| sum.saturating_add(*count))
-        };
-        let counted =
-            (seen.metered.model.clone().unwrap_or_default(), COUNTS.map(|it| count(it.2)));
-        self.reported.extend(turn.report(seen).then_some(counted));
+    fn hear(&mut self, seen: Seen, turn: &mut Turn) {
+        let key = (seen.metered.upstream.clone(), seen.metered.part);
+        let was_cut_off = self.unfinished.remove(&key).is_some_and(|it| it.partial);
+        if !seen.unfinished {
+            let counted = counted(&seen);
+            self.reported.extend(turn.report(seen).then_some(counted));
+        } else if !turn.has(&seen) {
+            self.unfinished.insert(key, Seen { partial: seen.partial || was_cut_off, ..seen });
+        }
     }
 
     pub fn expect(&mut self, sums: &Value) {
@@ -108,11 +108,7 @@ impl Calls {
     pub fn collect(&mut self, turn: &mut Turn) -> bool {
         // The log may have a message before the stream has its last counts.
         for seen in self.logged(self.open.is_none() && self.sums.is_some()) {
-            if seen.unfinished {
-                self.unfinished.insert((seen.metered.upstream.clone(), seen.metered.part), seen);
-            } else {
-                self.report(seen, turn);
-            }
+            self.hear(seen, turn);
         }
         self.left().is_empty()
     }
@@ -143,18 +139,34 @@ impl Calls {
         self.close(turn, true);
         let has_sums = self.sums.get_or_insert_default().is_object();
         self.collect(turn);
-        for seen in std::mem::take(&mut self.unfinished).into_values() {
-            self.report(Seen { estimated: true, partial: !has_sums, ..seen }, turn);
-        }
+        let mut unfinished = Vec::from_iter(std::mem::take(&mut self.unfinished).into_values());
+        self.reported.extend(unfinished.iter().map(counted));
         for (model, counts) in self.left() {
+            // Output with no input is no call: it is the rest of one whose last counts never came.
+            if let ([0, output, 0, 0], Some(seen)) = (counts, unfinished.last_mut()) {
+                let whole = counted(seen).1[1].saturating_add(output);
+                seen.metered.usage.set("output", whole);
+                continue;
+            }
             let usage = Value::from_iter(COUNTS.iter().map(|it| it.1).zip(counts));
             let id = format!("claude-code:{}:{model}", turn.began.unix_ms());
             for seen in read(&json!({"id": id, "model": model, "usage": usage})) {
                 turn.report(Seen { t0: turn.began, estimated: true, ..seen });
             }
         }
+        for seen in unfinished {
+            turn.report(Seen { estimated: true, partial: seen.partial || !has_sums, ..seen });
+        }
         (self.reported, self.sums) = Default::default();
     }
+}
+
+fn counted(seen: &Seen) -> (String, [u64; 4]) {
+    let count = |start: &str| {
+        let meters = seen.metered.usage.iter().filter(|(name, _)| name.starts_with(start));
+        meters.fold(0, |sum: u64, (_, count)| sum.saturating_add(*count))
+    };
+    (seen.metered.model.clone().unwrap_or_default(), COUNTS.map(|it| count(it.2)))
 }
 
 /// As an import would read the message in a transcript.
