@@ -11,14 +11,14 @@ use prism_agent::{
 use prism_mcp::Servers;
 use prism_tools::{Mailbox, Toolbox};
 
-use super::Options;
 use super::held::Held;
-use super::instructions::{Project, ROLE};
+use super::instructions::{Project, ROLE, project_files};
 use super::kit::{permissions, toolbox, warnings, with_tools};
-use super::route::Route;
+use super::route::{NONE, Route};
 use super::settings::Settings;
 use super::sources::Sources;
 use super::variables::Variables;
+use super::{Options, edits, resume};
 use crate::configuration::variable;
 use crate::failure::{Failure, Outcome};
 use crate::state;
@@ -31,6 +31,8 @@ pub struct Host {
     pub toolbox: Toolbox,
     pub servers: Servers,
     pub mailbox: Arc<Mailbox>,
+    /// With the whole id of the session to resume.
+    options: Options,
 }
 
 pub fn store() -> Outcome<Jsonl> {
@@ -66,8 +68,9 @@ pub fn builder(
         .store(Arc::new(store()?))
         .place(root.to_string_lossy())
         .limits(limits)
+        .windows(settings.windows.iter().map(|(model, tokens)| (model.clone(), tokens.get())))
         .field_policy(
-            FieldPolicy::default().label("source", Label::Public).label("edit", Label::Public),
+            FieldPolicy::default().label("source", Label::Public).label(edits::NOTE, Label::Public),
         )
         .hook(Held);
 
@@ -85,12 +88,27 @@ impl Host {
         operator: Option<Arc<dyn Operator>>,
         more: impl FnOnce(Builder) -> Builder,
     ) -> Outcome<Self> {
-        let (settings, root, setup) =
-            (options.settings()?, options.rules.workspace()?, options.config.setup()?);
+        let (mut options, root) = (options.clone(), options.rules.workspace()?);
+        options.resume = options.resume.map(|id| resume::find(&id, &root)).transpose()?;
+        let (mut settings, setup) = (options.settings()?, options.config.setup()?);
+        if let Some(id) =
+            options.resume.as_ref().filter(|_| !options.names_a_route() && !options.is_restart)
+        {
+            // A route whose name is one word is the one that --provider takes.
+            let is_named = |it: &String| !it.contains(' ') && it != "gateway" && it != NONE;
+            if let Some(name) = resume::stored_route(id)?.filter(is_named) {
+                (settings.provider, settings.endpoint, settings.upstream) =
+                    (Some(name), None, None);
+            }
+        }
+        project_files(&root, &permissions(&settings, &root)?).map_err(Failure::new)?;
         let Variables { for_commands, secrets } =
             Variables::read(&setup.config, &settings.pass_variables);
         let sources = Sources::new(&settings, &root, setup.card.clone())?;
-        let route = Route::open(&settings, setup, &sources)?;
+        let route = match Route::open(&settings, setup, &sources) {
+            Err(why) if options.may_lack_route && !options.names_a_route() => Route::none(&why),
+            route => route?,
+        };
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let mailbox = Mailbox::open(state::home()?.file("mail"), &name, &root.to_string_lossy());
         let mailbox = Arc::new(mailbox.map_err(Failure::new)?);
@@ -102,8 +120,9 @@ impl Host {
         let toolbox = toolbox(&settings, &root, own)?;
         let servers = Servers::connect(&settings.mcp, &variable, &root).await;
         let secrets = Secrets::new(secrets.iter().chain(servers.secrets()));
-        let mut builder = builder(options, &settings, &route, &root)?.secrets(secrets);
-        builder = builder.instructions(ROLE).context(Project(root));
+        let mut builder = builder(&options, &settings, &route, &root)?.secrets(secrets);
+        builder =
+            builder.instructions(ROLE).context(Project(root.clone())).hook(edits::Tracker(root));
         builder = with_tools(builder, &settings, &toolbox, &servers);
         builder = operator.into_iter().fold(builder, Builder::operator);
         Ok(Host {
@@ -114,6 +133,7 @@ impl Host {
             toolbox,
             servers,
             mailbox,
+            options,
         })
     }
 
@@ -123,47 +143,52 @@ impl Host {
     }
 
     /// The one that the flags ask for.
-    pub fn session(&self, options: &Options) -> Outcome<Session> {
-        let session = match &options.resume {
-            Some(id) => self.resume(id)?,
+    pub fn session(&self) -> Outcome<Session> {
+        let Options { resume, model, reasoning, .. } = &self.options;
+        let session = match resume {
+            Some(id) if self.options.names_a_route() || self.options.is_restart => {
+                self.resume_anywhere(id)?
+            }
+            Some(id) => {
+                self.resume(id, "name the route with --provider, --upstream or --endpoint")?
+            }
             None => self.agent.session(),
         };
         let own = session.choice();
-        let named = options.model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty()));
-        let reasoning = options.reasoning.map(|it| it.to_string()).or(own.reasoning.clone());
-        self.choose(
-            &session,
-            Choice { model: self.route.model(named)?, reasoning, ..own.clone() },
-        )?;
+        let model =
+            self.route.model(model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty())))?;
+        let reasoning = reasoning.map(|it| it.to_string()).or(own.reasoning.clone());
+        session.choose(Choice { model, reasoning, ..own })?;
         Ok(session)
     }
 
-    pub fn choose(&self, session: &Session, choice: Choice) -> Outcome<()> {
-        session.set_window(self.settings.windows.get(&choice.model).map(|it| it.get()));
-        Ok(session.choose(choice)?)
+    /// It must have had this route. `hint` says what to do if it hadn't.
+    pub fn resume(&self, id: &str, hint: &str) -> Outcome<Session> {
+        let (session, now) = (self.resume_anywhere(id)?, self.route.provider.name());
+        match session
+            .recorded()
+            .map(|it| it.provider)
+            .filter(|it| it != now && ![it, now].contains(&NONE))
+        {
+            // A conversation that was held with a local model must not reach a cloud unasked.
+            Some(before) => Err(Failure::new(format!(
+                "that session's route was {before:?}, and this is {now:?}"
+            ))
+            .hint(hint)),
+            None => Ok(session),
+        }
     }
 
-    /// By its id or the start of it, or with none, the workspace's latest.
-    pub fn resume(&self, id: &str) -> Outcome<Session> {
-        let id = match self.agent.resume(id) {
-            Err(prism_agent::Error::NoSession(_)) => id.trim(),
-            found => return Ok(found?),
-        };
-        let root = self.toolbox.workspace().root().to_str();
-        let mut found = sessions()?.into_iter().filter(|it| {
-            if id.is_empty() { it.place.as_deref() == root } else { it.id.starts_with(id) }
-        });
-        match (found.next(), found.next()) {
-            (Some(one), Some(other)) if !id.is_empty() => {
-                Err(Failure::new(format!("{id} could be {} or {}", one.id, other.id)))
-            }
-            (Some(one), _) => Ok(self.agent.resume(&one.id)?),
-            (None, _) if id.is_empty() => {
-                Err(Failure::new("this workspace has no session to resume"))
-            }
-            (None, _) => Err(Failure::new(format!("there is no session {id}"))
-                .hint("`prism sessions` lists those with receipts")),
-        }
+    fn resume_anywhere(&self, id: &str) -> Outcome<Session> {
+        let session = self.agent.resume(&resume::find(id, self.toolbox.workspace().root())?)?;
+        resume::adopt_receipts(&session, &self.settings).map(|()| session)
+    }
+
+    /// The route of the settings, as if they named no other agent.
+    pub fn endpoint(&self) -> Outcome<Route> {
+        let mut settings = self.options.settings()?;
+        settings.provider.take_if(|name| name.parse::<prism_sources::Kind>().is_ok());
+        Route::open(&settings, self.options.config.setup()?, &self.sources)
     }
 
     pub async fn close(self) {
@@ -171,5 +196,7 @@ impl Host {
         self.servers.close().await;
         self.sources.close().await;
         self.route.close().await;
+        // A call that the gateway read to its end is counted by a task of its own.
+        tokio::task::yield_now().await;
     }
 }

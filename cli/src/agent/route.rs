@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prism_agent::{InProcess, Provider, Router};
+use prism_agent::{
+    Context, InProcess, Provider, ProviderError, Reply, Request, Router, async_trait,
+};
 use prism_gateway::{Gateway, Setup};
 use prism_router::LOCAL_ORG;
 use prism_sources::{Kind, Source};
@@ -16,6 +18,8 @@ use crate::state;
 
 /// For the receipts of calls that were cut off. A later start writes any that are still missing.
 const CLOSE_WITHIN: Duration = Duration::from_secs(5);
+/// The name of a route that leads nowhere.
+pub const NONE: &str = "none";
 const MOCK: &str = "mock";
 /// For a user who names no model, by provider.
 const USUAL: [(&str, &str); 6] = [
@@ -38,8 +42,6 @@ pub struct Route {
     /// For people.
     pub name: String,
     pub usual_model: Option<String>,
-    /// The upstream that `--provider` named, which then goes before each model's name.
-    prefix: Option<String>,
 }
 
 impl Route {
@@ -51,13 +53,19 @@ impl Route {
         )?;
         let (name, usual_model) =
             (format!("the router at {}", router.origin()), usual_model(None).map(String::from));
-        Ok(Route { provider: Arc::new(router), gateway: None, name, usual_model, prefix: None })
+        Ok(Route { provider: Arc::new(router), gateway: None, name, usual_model })
     }
 
     /// An empty model is the program's own default.
     pub fn source(provider: Arc<Source>) -> Self {
         let (name, usual_model) = (provider.kind().title().into(), Some(String::new()));
-        Route { provider, gateway: None, name, usual_model, prefix: None }
+        Route { provider, gateway: None, name, usual_model }
+    }
+
+    /// Each call fails for this reason.
+    pub fn none(why: &Failure) -> Self {
+        let provider = Arc::new(Nowhere(why.to_string()));
+        Route { provider, gateway: None, name: why.to_string(), usual_model: Some(String::new()) }
     }
 
     pub fn open(settings: &Settings, mut setup: Setup, sources: &Sources) -> Outcome<Self> {
@@ -74,17 +82,19 @@ impl Route {
         }
         let is_mock = named == Some(MOCK);
         let pinned = named.filter(|_| !is_mock && url.is_none());
-        // One that needs no key, such as Ollama, is not found by a variable.
-        if let Some(name) = pinned.filter(|name| !setup.config.upstreams.contains_key(*name)) {
-            setup.config.upstreams = [(name.into(), <_>::default())].into();
-            setup.config.models.clear();
+        if let Some(name) = pinned {
+            // One that needs no key, such as Ollama, is in no file and is found by no variable.
+            let own = setup.config.upstreams.remove(name).unwrap_or_default();
+            setup.config.upstreams = [(name.into(), own)].into();
+            setup.config.models.retain(|_, ladder| {
+                ladder.retain(|rung| rung.split('/').next() == Some(name));
+                !ladder.is_empty()
+            });
         }
         let setup = Upstreams { is_mock, url, provider: named, mock_flag: "--provider mock" }
             .add_to(setup)?;
         let bills = |provider: &str| {
-            let mut upstreams =
-                setup.upstreams.iter().filter(|it| pinned.is_none_or(|name| name == it.0));
-            is_mock || upstreams.any(|(_, it)| it.billing("").provider == Some(provider))
+            is_mock || setup.upstreams.values().any(|it| it.billing("").provider == Some(provider))
         };
         let usual_model = USUAL.iter().find(|it| bills(it.0)).map(|it| it.1.into());
         let origins = setup.remote.iter().map(|(name, it)| format!("{name} at {}", it.origin()));
@@ -93,16 +103,18 @@ impl Route {
         } else {
             Vec::from_iter(origins).join(", ")
         };
-        let prefix = pinned.filter(|_| setup.upstreams.len() > 1).map(|name| format!("{name}/"));
+        // A session keeps this name, so that it is never resumed by another route unasked.
+        let label =
+            url.and(setup.remote.values().next()).map(|it| format!("upstream at {}", it.origin()));
+        let label = label.or(named.map(String::from)).unwrap_or("gateway".into());
         let gateway = Gateway::open(setup, &state::home()?)?;
         let provider =
             InProcess::new(gateway.clone(), settings.org.as_deref().unwrap_or(LOCAL_ORG))?;
         Ok(Route {
-            provider: Arc::new(provider),
+            provider: Arc::new(provider.named(label)),
             gateway: Some(gateway),
             name,
             usual_model,
-            prefix,
         })
     }
 
@@ -115,11 +127,25 @@ impl Route {
 
     /// The name to ask for.
     pub fn model(&self, wanted: Option<&str>) -> Outcome<String> {
-        let model = wanted.or(self.usual_model.as_deref());
-        let model = model.ok_or_else(|| {
-            Failure::new(format!("no model is named for {}", self.name)).hint("pass --model")
-        })?;
-        let prefix = self.prefix.as_deref().filter(|prefix| !model.starts_with(prefix));
-        Ok([prefix.unwrap_or_default(), model].concat())
+        let none =
+            || Failure::new(format!("no model is named for {}", self.name)).hint("pass --model");
+        wanted.map(String::from).or(self.usual_model.clone()).ok_or_else(none)
+    }
+}
+
+struct Nowhere(String);
+
+#[async_trait]
+impl Provider for Nowhere {
+    fn name(&self) -> &str {
+        NONE
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        Err(ProviderError::lasting(&self.0))
+    }
+
+    async fn call(&self, _: &Request, _: &Context) -> Result<Reply, ProviderError> {
+        Err(ProviderError::lasting(&self.0))
     }
 }

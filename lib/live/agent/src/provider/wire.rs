@@ -1,6 +1,7 @@
 //! A request in its model's own protocol, and the stream that answers it into a reply.
 
 mod messages;
+mod prefix;
 mod responses;
 
 use std::collections::BTreeSet;
@@ -21,20 +22,28 @@ use crate::{Context, ProviderError, Reply, Request, Trouble, abridged, lock};
 /// Far more than a model writes, and an end to a stream that has none.
 const REPLY_BYTES_MAX: usize = 64 << 20;
 const CAUSE_BYTES_MAX: usize = 2000;
-const TOO_LONG: [&str; 4] =
-    ["prompt is too long", "context length", "context window", "context size"];
+const TOO_LONG: [&str; 7] = [
+    "prompt is too long",
+    "context length",
+    "context_length",
+    "context window",
+    "context size",
+    "maximum number of tokens",
+    "maximum prompt length",
+];
+const NO_IMAGE: [&str; 3] = ["image", "vision", "multimodal"];
 
-/// Knows which models were found to have no upstream that serves Responses.
+/// Knows which models were found to have no upstream that serves Responses, and what was last sent.
 #[derive(Default)]
-pub(super) struct Wire(Mutex<BTreeSet<String>>);
+pub(super) struct Wire(Mutex<BTreeSet<String>>, Mutex<prefix::Prefix>);
 
 impl Wire {
     pub fn write(&self, request: &Request) -> Result<(Protocol, Bytes), ProviderError> {
         let model = &request.model;
         if translate::needs_responses(model) && !lock(&self.0).contains(model) {
-            return Ok((Protocol::Responses, responses::body(request).into()));
+            return Ok((Protocol::Responses, responses::body(request, &mut lock(&self.1))?.into()));
         }
-        let body = messages::body(request)?;
+        let body = messages::body(request, &mut lock(&self.1))?;
         if model.contains("claude") {
             return Ok((Protocol::Messages, body.into()));
         }
@@ -140,10 +149,13 @@ pub(super) fn refusal(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> P
     let message =
         message.unwrap_or_else(|| format!("the provider failed, with the status {status}"));
     let wait = headers.get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+    let said = format!("{message} {}", error["error"]["code"]).to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|it| said.contains(it));
     let trouble = match status.as_u16() {
         408 | 429 | 500.. => Trouble::Passing(wait.map(Duration::from_secs)),
         413 => Trouble::TooLong,
-        _ if TOO_LONG.iter().any(|words| message.contains(words)) => Trouble::TooLong,
+        _ if says(&TOO_LONG) => Trouble::TooLong,
+        400 | 404 | 415 | 422 if says(&NO_IMAGE) => Trouble::Image,
         _ => Trouble::Lasting,
     };
     ProviderError { message, trouble }

@@ -83,7 +83,8 @@ fn rig(steps: &[Step], model: &str) -> (tempfile::TempDir, Arc<Wire>, Builder) {
 fn chain(home: &tempfile::TempDir) -> Vec<String> {
     let mut lines = Vec::new();
     let each = |line: &[u8]| {
-        std::ops::ControlFlow::Continue(lines.push(String::from_utf8(line.into()).unwrap()))
+        lines.push(String::from_utf8(line.into()).unwrap());
+        std::ops::ControlFlow::Continue(())
     };
     prism_ledger::scan(&Home::at(home.path()).chains("acme").unwrap(), None, each).unwrap();
     lines
@@ -151,7 +152,7 @@ async fn a_cut_stream_is_receipted_and_tried_again_and_its_text_is_void() {
 
 #[tokio::test]
 async fn an_aborted_stream_keeps_its_text_and_its_receipt() {
-    let (home, _, agent) = rig(&[Step::Stalls], MODEL);
+    let (home, _, agent) = rig(&[Step::Stalls, Step::Says("Whole")], MODEL);
     let session = agent.build().unwrap().session();
     let mut run = session.start("go").unwrap();
     while !matches!(run.next().await.unwrap().event, Event::MessageDelta(_)) {}
@@ -165,6 +166,8 @@ async fn an_aborted_stream_keeps_its_text_and_its_receipt() {
         (lines(&session.messages()), kept(&session)),
         (vec!["go".into(), "So far".into()], chain(&home))
     );
+    session.retry().unwrap().await;
+    assert_eq!(lines(&session.messages()), ["go", "Whole"]);
 }
 
 #[tokio::test]
