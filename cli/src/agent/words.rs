@@ -100,7 +100,7 @@ pub fn step(event: &Event) -> Option<String> {
             "? the router may have charged for a call that it never named".into()
         }
         Event::ReceiptMissing { request } => {
-            format!("? the router has not handed over a receipt {}", escape(request))
+            format!("? no receipt came for {}", escape(request))
         }
         Event::DelegatedAgentStep { agent, event } => {
             format!("  {} {}", escape(agent), step(event)?)
