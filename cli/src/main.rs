@@ -32,7 +32,7 @@ mod stitching;
 
 use std::process::ExitCode;
 
-use clap::parser::ValueSource;
+use clap::parser::ValueSource::CommandLine;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::failure::{Failure, Outcome};
@@ -69,7 +69,8 @@ fn run() -> Outcome {
     let has_agent = cfg!(feature = "agent");
     let parser =
         Prism::command().subcommand_required(!has_agent).arg_required_else_help(!has_agent);
-    let matches = parser.subcommands(features::stand_ins()).get_matches();
+    let mut parser = parser.subcommands(features::stand_ins());
+    let matches = parser.get_matches_mut();
     matches.subcommand_name().and_then(features::refusal).map_or(Ok(()), Err)?;
     let prism = Prism::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     output::set_colour(prism.color);
@@ -79,10 +80,12 @@ fn run() -> Outcome {
         .as_ref()
         .is_none_or(|it| it.holds_off_updates())
         .then(commands::update::InUse::new);
-    let is_typed =
-        |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    let is_typed = |it: &clap::Arg| {
+        let is_own = !it.is_global_set() && it.get_id() != "help" && it.get_id() != "version";
+        is_own && matches.value_source(it.get_id().as_str()) == Some(CommandLine)
+    };
     match prism.command {
-        Some(_) if matches.ids().filter(is_typed).any(|id| id != "color" && id != "Prism") => {
+        Some(_) if parser.get_arguments().any(is_typed) => {
             Err(Failure::new("a flag stands before the command").hint("put the command first"))
         }
         Some(command) => command.run(),

@@ -105,7 +105,10 @@ class Rig:
     def write(self, name, line):
         path, text = str(self.project / name), f"{line}\n"
         return {
-            "codex": ("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch"),
+            "codex": (
+                "apply_patch",
+                f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch",
+            ),
             "claude": ("Write", {"file_path": path, "content": text}),
             "opencode": ("write", {"filePath": path, "content": text}),
         }[self.source]

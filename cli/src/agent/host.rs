@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prism_agent::{
-    Agent, Builder, Choice, FieldPolicy, Jsonl, Label, Limits, Listed, Operator, Secrets, Session,
-    Store,
+    Agent, Builder, FieldPolicy, Jsonl, Label, Limits, Listed, Operator, Secrets, Session, Store,
 };
 use prism_mcp::Servers;
 use prism_tools::{Mailbox, Toolbox};
@@ -14,7 +13,7 @@ use prism_tools::{Mailbox, Toolbox};
 use super::held::Held;
 use super::instructions::{Project, ROLE, project_files};
 use super::kit::{permissions, toolbox, warnings, with_tools};
-use super::route::{NONE, Route};
+use super::route::Route;
 use super::settings::Settings;
 use super::sources::Sources;
 use super::variables::Variables;
@@ -91,21 +90,12 @@ impl Host {
         let (mut options, root) = (options.clone(), options.rules.workspace()?);
         options.resume = options.resume.map(|id| resume::find(&id, &root)).transpose()?;
         let (mut settings, setup) = (options.settings()?, options.config.setup()?);
-        if let Some(id) =
-            options.resume.as_ref().filter(|_| !options.names_a_route() && !options.is_restart)
-        {
-            // A route whose name is one word is the one that --provider takes.
-            let is_named = |it: &String| !it.contains(' ') && it != "gateway" && it != NONE;
-            if let Some(name) = resume::stored_route(id)?.filter(is_named) {
-                (settings.provider, settings.endpoint, settings.upstream) =
-                    (Some(name), None, None);
-            }
-        }
+        resume::restore_route(&options, &mut settings)?;
         project_files(&root, &permissions(&settings, &root)?).map_err(Failure::new)?;
         let Variables { for_commands, secrets } =
             Variables::read(&setup.config, &settings.pass_variables);
         let sources = Sources::new(&settings, &root, setup.card.clone())?;
-        let route = match Route::open(&settings, setup, &sources) {
+        let route = match Route::open(&settings, setup, Some(&sources)) {
             Err(why) if options.may_lack_route && !options.names_a_route() => Route::none(&why),
             route => route?,
         };
@@ -144,51 +134,23 @@ impl Host {
 
     /// The one that the flags ask for.
     pub fn session(&self) -> Outcome<Session> {
-        let Options { resume, model, reasoning, .. } = &self.options;
-        let session = match resume {
-            Some(id) if self.options.names_a_route() || self.options.is_restart => {
-                self.resume_anywhere(id)?
-            }
-            Some(id) => {
-                self.resume(id, "name the route with --provider, --upstream or --endpoint")?
-            }
+        let session = match &self.options.resume {
+            Some(id) => self.resume(id, self.options.route_hint())?,
             None => self.agent.session(),
         };
-        let own = session.choice();
-        let model =
-            self.route.model(model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty())))?;
-        let reasoning = reasoning.map(|it| it.to_string()).or(own.reasoning.clone());
-        session.choose(Choice { model, reasoning, ..own })?;
-        Ok(session)
+        self.route.choose(&session, &self.options).map(|()| session)
     }
 
-    /// It must have had this route. `hint` says what to do if it hadn't.
-    pub fn resume(&self, id: &str, hint: &str) -> Outcome<Session> {
-        let (session, now) = (self.resume_anywhere(id)?, self.route.provider.name());
-        match session
-            .recorded()
-            .map(|it| it.provider)
-            .filter(|it| it != now && ![it, now].contains(&NONE))
-        {
-            // A conversation that was held with a local model must not reach a cloud unasked.
-            Some(before) => Err(Failure::new(format!(
-                "that session's route was {before:?}, and this is {now:?}"
-            ))
-            .hint(hint)),
-            None => Ok(session),
-        }
-    }
-
-    fn resume_anywhere(&self, id: &str) -> Outcome<Session> {
-        let session = self.agent.resume(&resume::find(id, self.toolbox.workspace().root())?)?;
-        resume::adopt_receipts(&session, &self.settings).map(|()| session)
+    pub fn resume(&self, id: &str, hint: Option<&str>) -> Outcome<Session> {
+        let id = resume::find(id, self.toolbox.workspace().root())?;
+        resume::open(&self.agent, &id, &self.route, &self.settings, hint)
     }
 
     /// The route of the settings, as if they named no other agent.
     pub fn endpoint(&self) -> Outcome<Route> {
         let mut settings = self.options.settings()?;
         settings.provider.take_if(|name| name.parse::<prism_sources::Kind>().is_ok());
-        Route::open(&settings, self.options.config.setup()?, &self.sources)
+        Route::open(&settings, self.options.config.setup()?, Some(&self.sources))
     }
 
     pub async fn close(self) {

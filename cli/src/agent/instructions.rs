@@ -3,11 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use prism_agent::{Block, Context, ContextSource, Mode, Permissions, async_trait};
-
-/// The first of these in a folder is read.
-pub const FILES: [&str; 2] = ["PRISM.md", "AGENTS.md"];
-/// About 16,000 tokens, which every call would carry.
-const FILE_BYTES_MAX: u64 = 64 << 10;
+pub use prism_tools::instructions::FILES;
+use prism_tools::instructions::{FILE_BYTES_MAX, introduced};
 
 pub const ROLE: &str = "\
 You are Prism, a coding agent that works in the user's project with the tools that you are given.
@@ -42,7 +39,9 @@ pub fn project_files(
             && real.extension().is_some_and(|it| it == "md")
         {
             _ if is_hidden(&path) || is_hidden(&real) => return None,
-            true => prism_ledger::read_text(&real, FILE_BYTES_MAX).map_err(|why| why.to_string()),
+            true => {
+                prism_ledger::read_text(&real, FILE_BYTES_MAX as u64).map_err(|why| why.to_string())
+            }
             false => Err(format!("{} is not a Markdown file in this repository", path.display())),
         };
         Some(text.map(|text| (path, text)))
@@ -58,9 +57,7 @@ impl ContextSource for Project {
         let place =
             format!("The workspace is {root}, on {}. Today is {today}.", std::env::consts::OS);
         let files = project_files(&self.0, &context.gate().permissions())?.into_iter();
-        let files = files.map(|(path, text)| {
-            format!("The project's instructions, from {}:\n\n{text}", path.display())
-        });
+        let files = files.map(|(path, text)| introduced(path.display(), &text));
         let planning = (context.gate().permissions().mode == Mode::Plan).then(|| PLANNING.into());
         Ok(files.chain([place]).chain(planning).map(Block::text).collect())
     }

@@ -110,6 +110,12 @@ impl Rules {
 }
 
 impl Options {
+    /// For a session that had another route. There is none if the flags say where it is to go.
+    pub fn route_hint(&self) -> Option<&'static str> {
+        (!self.names_a_route() && !self.is_restart)
+            .then_some("name the route with --provider, --upstream or --endpoint")
+    }
+
     pub fn names_a_route(&self) -> bool {
         self.provider.is_some() || self.upstream.is_some() || self.endpoint.is_some()
     }

@@ -3,10 +3,12 @@
 use std::ops::ControlFlow::Continue;
 use std::path::Path;
 
-use prism_agent::{Body, Receipted, Session, Store};
+use prism_agent::{Agent, Body, Receipted, Session, Store};
 use prism_router::LOCAL_ORG;
 
+use super::Options;
 use super::host::{sessions, store};
+use super::route::{NONE, Route};
 use super::settings::Settings;
 use crate::failure::{Failure, Outcome};
 use crate::state;
@@ -38,16 +40,44 @@ pub fn find(id: &str, workspace: &Path) -> Outcome<String> {
     }
 }
 
-/// The name of the route that its last call took.
-pub fn stored_route(id: &str) -> Outcome<Option<String>> {
-    Ok(store()?.read(id)?.into_iter().rev().find_map(|entry| match entry.body {
+/// A session goes back to its route, if that has a name and the flags name no other.
+pub fn restore_route(options: &Options, settings: &mut Settings) -> Outcome<()> {
+    let Some(id) = options.resume.as_ref().filter(|_| options.route_hint().is_some()) else {
+        return Ok(());
+    };
+    let last = store()?.read(id)?.into_iter().rev().find_map(|entry| match entry.body {
         Body::Choice(choice) => Some(choice.provider),
         _ => None,
-    }))
+    });
+    // A route whose name is one word is the one that --provider takes.
+    if let Some(name) = last.filter(|it| !it.contains(' ') && it != "gateway" && it != NONE) {
+        (settings.provider, settings.endpoint, settings.upstream) = (Some(name), None, None);
+    }
+    Ok(())
+}
+
+/// With a `hint`, it must have had this route, and the hint says what to do if it hadn't.
+pub fn open(
+    agent: &Agent,
+    id: &str,
+    route: &Route,
+    settings: &Settings,
+    hint: Option<&str>,
+) -> Outcome<Session> {
+    let (session, now) = (agent.resume(id)?, route.provider.name());
+    let before = session.recorded().map(|it| it.provider);
+    // A conversation that was held with a local model must not reach a cloud unasked.
+    if let Some((before, hint)) =
+        before.filter(|it| it != now && ![it, now].contains(&NONE)).zip(hint)
+    {
+        let why = format!("that session's route was {before:?}, and this is {now:?}");
+        return Err(Failure::new(why).hint(hint));
+    }
+    adopt_receipts(&session, settings).map(|()| session)
 }
 
 /// A call that was in flight at a kill has a receipt in the chain, which the session has yet to count.
-pub fn adopt_receipts(session: &Session, settings: &Settings) -> Outcome<()> {
+fn adopt_receipts(session: &Session, settings: &Settings) -> Outcome<()> {
     let Some(since) = session.interrupted_at() else { return Ok(()) };
     let chains = state::home()?.chains(settings.org.as_deref().unwrap_or(LOCAL_ORG))?;
     let (member, mut found) = (format!(r#""session":"{}""#, session.id()), Vec::new());

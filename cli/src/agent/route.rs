@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prism_agent::{
-    Context, InProcess, Provider, ProviderError, Reply, Request, Router, async_trait,
+    Choice, Context, InProcess, Provider, ProviderError, Reply, Request, Router, Session,
+    async_trait,
 };
 use prism_gateway::{Gateway, Setup};
 use prism_router::LOCAL_ORG;
 use prism_sources::{Kind, Source};
 
+use super::Options;
 use super::settings::Settings;
 use super::sources::Sources;
 use crate::configuration::{Upstreams, variable};
@@ -68,7 +70,7 @@ impl Route {
         Route { provider, gateway: None, name: why.to_string(), usual_model: Some(String::new()) }
     }
 
-    pub fn open(settings: &Settings, mut setup: Setup, sources: &Sources) -> Outcome<Self> {
+    pub fn open(settings: &Settings, mut setup: Setup, sources: Option<&Sources>) -> Outcome<Self> {
         if let Some(url) = &settings.endpoint {
             return Route::through(url);
         }
@@ -78,7 +80,8 @@ impl Route {
                 let why = format!("{} calls the server of its own settings", kind.title());
                 return Err(Failure::new(why).hint("leave out --upstream"));
             }
-            return Ok(Route::source(sources.get(kind)));
+            let own = || Failure::new(format!("an editor runs {} itself", kind.title()));
+            return Ok(Route::source(sources.ok_or_else(own)?.get(kind)));
         }
         let is_mock = named == Some(MOCK);
         let pinned = named.filter(|_| !is_mock && url.is_none());
@@ -123,6 +126,15 @@ impl Route {
             gateway.stop();
             let _ = tokio::time::timeout(CLOSE_WITHIN, gateway.finish()).await;
         }
+    }
+
+    /// Gives the session the model and the effort of the flags, or else leaves it its own.
+    pub fn choose(&self, session: &Session, options: &Options) -> Outcome<()> {
+        let own = session.choice();
+        let named = options.model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty()));
+        let model = self.model(named)?;
+        let reasoning = options.reasoning.map(|it| it.to_string()).or(own.reasoning.clone());
+        Ok(session.choose(Choice { model, reasoning, ..own })?)
     }
 
     /// The name to ask for.

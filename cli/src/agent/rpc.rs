@@ -208,7 +208,7 @@ impl Server<'_> {
             Command::SwitchSession { session_id } if session_id == session.handle() => {}
             Command::SwitchSession { session_id } => {
                 let next = self.others.remove(&session_id).map_or_else(
-                    || self.host.resume(&session_id, "start Prism with that route"),
+                    || self.host.resume(&session_id, Some("start Prism with that route")),
                     Ok,
                 )?;
                 self.switch(next)

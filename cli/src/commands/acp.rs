@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use prism_acp::Opening;
-use prism_agent::{Choice, Secrets, Session};
+use prism_agent::{Secrets, Session};
 
 use crate::agent::route::Route;
 use crate::agent::variables::Variables;
-use crate::agent::{Options, block_on, host};
+use crate::agent::{Options, block_on, host, resume};
 use crate::configuration::variable;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::signals;
@@ -65,24 +65,24 @@ impl Host {
     fn session(&self, opening: Opening) -> Outcome<(Session, Vec<String>)> {
         let mut options = self.options.clone();
         options.rules.workspace = Some(opening.root.into());
-        let (settings, setup) = (options.settings()?, options.config.setup()?);
+        options.resume = opening.resume.map(String::from);
+        let (mut settings, setup) = (options.settings()?, options.config.setup()?);
+        resume::restore_route(&options, &mut settings)?;
         let secrets = Variables::read(&setup.config, &[]).secrets;
         let key = [&settings.provider, &settings.endpoint, &settings.upstream, &settings.org];
         let mut routes = self.routes();
         let route = match routes.entry(key.map(Clone::clone)) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Route::open(&settings, setup)?),
+            Entry::Vacant(new) => new.insert(Route::open(&settings, setup, None)?),
         };
         let builder = host::builder(&options, &settings, route, opening.root)?
             .secrets(Secrets::new(secrets.iter().chain(opening.secrets)));
         let agent = (opening.equip)(builder).build()?;
-        let session = opening.resume.map_or_else(|| Ok(agent.session()), |id| agent.resume(id))?;
-        let own = session.choice();
-        let named = options.model.as_deref().or(Some(&*own.model).filter(|it| !it.is_empty()));
-        let model = route.model(named)?;
-        let reasoning = options.reasoning.map(|it| it.to_string()).or(own.reasoning);
-        session.set_window(settings.windows.get(&model).map(|it| it.get()));
-        session.choose(Choice { provider: own.provider, model, reasoning })?;
+        let session = match opening.resume {
+            Some(id) => resume::open(&agent, id, route, &settings, options.route_hint())?,
+            None => agent.session(),
+        };
+        route.choose(&session, &options)?;
         Ok((session, Vec::from_iter(settings.untrusted_warning())))
     }
 }

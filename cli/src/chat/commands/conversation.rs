@@ -149,7 +149,8 @@ pub async fn resume(chat: &mut Chat, id: &str) -> Done {
     if id == chat.session.id() {
         return Err(Failure::new("that is this session"));
     }
-    let session = chat.host.resume(&id, "change this one's with /source or /endpoint first")?;
+    let session =
+        chat.host.resume(&id, Some("change this one's with /source or /endpoint first"))?;
     if session.choice().provider != chat.session.choice().provider {
         session.choose(chat.session.choice())?;
     }

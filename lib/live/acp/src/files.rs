@@ -7,6 +7,7 @@ use prism_agent::{
     Action, Builder, Change, Class, Context, Hook, Output, Spec, Tool, ToolCall, ToolError,
     Verdict, async_trait,
 };
+use prism_tools::Document;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -43,10 +44,13 @@ struct Write {
 struct Edit {
     /// From the workspace's root, or absolute.
     path: String,
-    /// The text to replace, exactly as it is in the file. It must be there just once.
+    /// The text to replace, exactly as it is in the file.
     old_string: String,
     /// What to put in its place.
     new_string: String,
+    /// Otherwise the text must be there just once.
+    #[serde(default)]
+    replace_all: bool,
 }
 
 #[derive(Clone)]
@@ -83,7 +87,9 @@ impl FileTool {
             let file = self.editor.file(&edit.path)?;
             let before =
                 self.editor.read(&file, None, None).await?.ok_or_else(|| missing(&file))?;
-            let after = edit.applied_to(&before).map_err(|why| format!("{}: {why}", file.named))?;
+            let (after, _) = Document::parse(before.as_bytes())
+                .and_then(|it| it.edited(&edit.old_string, &edit.new_string, edit.replace_all))
+                .map_err(|why| format!("{}: {why}", file.named))?;
             (file, Some(before), after)
         } else {
             let Write { path, content } = Write::deserialize(arguments)?;
@@ -163,23 +169,6 @@ impl Hook for FileTool {
             *lock(&self.shown) = self.is_whole(&file).then_some(change);
         }
         Ok(())
-    }
-}
-
-impl Edit {
-    fn applied_to(&self, text: &str) -> Result<String, &'static str> {
-        // A model writes bare line feeds, whatever the file has.
-        let is_crlf = text.matches("\r\n").count() * 2 > text.matches('\n').count();
-        let [old, new] = [&self.old_string, &self.new_string].map(|it| match is_crlf {
-            true => it.replace("\r\n", "\n").replace('\n', "\r\n"),
-            false => it.clone(),
-        });
-        match (text.find(&old), text.rfind(&old)) {
-            _ if old.is_empty() => Err("old_string is empty; to make a file, use write_file"),
-            (None, _) => Err("old_string is not in it; read it again, and copy the text exactly"),
-            (first, last) if first == last => Ok(text.replacen(&old, &new, 1)),
-            _ => Err("old_string is in it more than once; add the lines around the one you mean"),
-        }
     }
 }
 

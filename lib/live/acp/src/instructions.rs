@@ -3,13 +3,9 @@
 use std::sync::Arc;
 
 use prism_agent::{Block, Context, ContextSource, Mode, ToolError, async_trait};
+use prism_tools::instructions::{FILE_BYTES_MAX, FILES, introduced};
 
 use crate::editor::Editor;
-
-/// The first of these that has any text is read.
-const FILES: [&str; 2] = ["PRISM.md", "AGENTS.md"];
-/// About 16,000 tokens, which every call would carry.
-const FILE_BYTES_MAX: usize = 64 << 10;
 
 pub const ROLE: &str = "\
 You are Prism, a coding agent in the user's editor. You have only the tools that you are given: unless one says so, \
@@ -38,7 +34,7 @@ impl Project {
                     format!("{name}: over the limit of {} KiB", FILE_BYTES_MAX >> 10).into()
                 );
             } else if !text.trim().is_empty() {
-                return Ok(Some(format!("The project's instructions, from {name}:\n\n{text}")));
+                return Ok(Some(introduced(name, &text)));
             }
         }
         Ok(None)

@@ -7,7 +7,7 @@ use agent_client_protocol::v1::schema::{
     self, ContentBlock, ContentChunk, Diff, ImageContent, SessionUpdate, ToolCallContent,
     ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
-use prism_agent::{Block, Change, Delta, Envelope, Event, Hook, Message, Role, ToolCall};
+use prism_agent::{Block, Change, Context, Delta, Event, Hook, Message, Role, ToolCall};
 
 use crate::editor::Editor;
 use crate::files::{EDIT, READ, WRITE};
@@ -30,8 +30,8 @@ struct State {
 }
 
 impl Hook for Updates {
-    fn on_event(&self, envelope: &Envelope) {
-        match &envelope.event {
+    fn on_event(&self, event: &Event, _: &Context) {
+        match event {
             Event::MessageDelta(Delta::Text(text)) => self.text(text),
             Event::MessageDelta(thinking) => self.say(thinking.clone()),
             Event::MessageFinished { message, .. } => self.end_message(message),
@@ -50,6 +50,7 @@ impl Hook for Updates {
             Event::CompactionFinished { tokens } => {
                 self.notice(&format!("the conversation is compacted to about {tokens} tokens"));
             }
+            Event::Notice { text } => self.notice(text),
             Event::ReceiptMissing { request } => {
                 self.notice(&format!("the router has not handed over a receipt {request}"));
             }

@@ -4,6 +4,8 @@ mod change;
 mod document;
 mod read;
 
+pub use document::Document;
+
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;

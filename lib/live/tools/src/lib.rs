@@ -24,6 +24,7 @@
 
 mod call;
 mod files;
+pub mod instructions;
 mod mail;
 mod operator;
 mod search;
@@ -33,6 +34,7 @@ mod toolbox;
 mod web;
 mod workspace;
 
+pub use files::Document;
 pub use mail::{Letter, MailError, Mailbox, Peer};
 pub use operator::{Status, Todo};
 pub use toolbox::{Sandbox, Settings, Toolbox};

@@ -58,7 +58,7 @@ fn lf(text: &str) -> String {
 
 fn matches(text: &str, old: &str, new: &str, all: bool) -> Result<Vec<usize>> {
     if old.is_empty() {
-        return Err("old_string is empty; to make a file, use write".into());
+        return Err("old_string is empty; to make a file, write it whole".into());
     }
     if old == new {
         return Err("old_string and new_string are the same".into());
