@@ -23,8 +23,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
 use futures_util::future::{LocalBoxFuture, OptionFuture};
-use futures_util::{Stream, StreamExt};
+use futures_util::stream::BoxStream;
 use prism_agent::{Block, Mode, Run, Session};
 pub use start::run;
 use tokio::sync::{mpsc, oneshot};
@@ -36,6 +37,7 @@ use self::screen::Screen;
 use crate::agent::host::Host;
 use crate::agent::route::Route;
 use crate::failure::Outcome;
+use crate::signals;
 
 struct Chat {
     host: Host,
@@ -47,8 +49,12 @@ struct Chat {
     run: Option<(Run, Instant)>,
     /// Who waits for an answer, and the draft that was set aside for it.
     question: Option<(oneshot::Sender<String>, String)>,
+    /// It waits for a pause in the typing, so that no key meant for the draft answers it.
+    next_question: Option<Question>,
     /// What the model is to be told with the next prompt.
     waiting: Vec<Block>,
+    /// What was waiting, and went with a prompt of this run.
+    riding: Vec<Block>,
     plan: Option<String>,
     /// The mode that /approve goes back to.
     working_mode: Mode,
@@ -64,6 +70,9 @@ struct Chat {
     update: Option<LocalBoxFuture<'static, Outcome<commands::Updated>>>,
     /// The terminal's own colours have been changed.
     has_painted: bool,
+    /// Something else has had the terminal, and any Ctrl-C since was meant for that.
+    has_lent_terminal: bool,
+    has_failed: bool,
     /// What happens as soon as no run is going on.
     ending: Option<Ending>,
 }
@@ -78,23 +87,37 @@ enum Ending {
     Signal,
 }
 
-struct Inputs<S> {
+struct Inputs {
     keys: mpsc::UnboundedReceiver<Key>,
     questions: mpsc::UnboundedReceiver<Question>,
-    stops: S,
+    stops: BoxStream<'static, ()>,
 }
 
 impl Chat {
-    async fn converse(&mut self, inputs: &mut Inputs<impl Stream<Item = ()> + Unpin>) -> Ending {
+    async fn converse(&mut self, inputs: &mut Inputs) -> Ending {
         let mailbox = self.host.mailbox.clone();
         loop {
+            if std::mem::take(&mut self.has_lent_terminal)
+                && let Ok(fresh) = signals::stops_or_hangup()
+            {
+                inputs.stops = fresh.boxed();
+            }
+            let is_typing = self.screen.state().is_typing();
+            if let Some(question) =
+                self.next_question.take_if(|it| !is_typing || it.reply.is_closed())
+            {
+                self.open_question(question).await;
+            }
             let (is_idle, is_typed) = (self.run.is_none(), self.editor.is_some());
             match self.ending.filter(|_| is_idle) {
                 Some(Ending::Upgrade) => {
                     self.ending = commands::apply(self).await;
                     continue;
                 }
-                Some(ending) => return ending,
+                Some(ending) => {
+                    self.draw_prompt();
+                    return ending;
+                }
                 None => self.draw_prompt(),
             }
             let due = self.schedules.wait().filter(|_| is_idle);
@@ -103,15 +126,17 @@ impl Chat {
                 true => !matches!(self.ending, Some(Ending::Quit | Ending::Signal)),
                 false => is_idle && self.update.is_none() && due != Some(Duration::ZERO),
             };
-            let (can_ask, asker) =
-                (self.question.is_none(), self.question.as_mut().map(|it| it.0.closed()));
+            let (can_ask, asker) = (
+                self.question.is_none() && self.next_question.is_none(),
+                self.question.as_mut().map(|it| it.0.closed()),
+            );
             tokio::select! {
                 biased;
                 _ = inputs.stops.next() => self.end(Ending::Signal),
                 key = inputs.keys.recv(), if takes_keys => self.key(key.unwrap_or(Key::End)).await,
                 Some(Some(envelope)) = OptionFuture::from(self.run.as_mut().map(|it| it.0.next())) => self.event(envelope.event).await,
                 Some(()) = OptionFuture::from(asker) => self.close_question(None).await,
-                Some(question) = inputs.questions.recv(), if can_ask => self.open_question(question).await,
+                Some(question) = inputs.questions.recv(), if can_ask => self.next_question = Some(question),
                 Some(updated) = OptionFuture::from(self.update.as_mut()) => commands::updated(self, updated),
                 Some(()) = OptionFuture::from(due.map(sleep)) => self.send_due(),
                 Ok(letters) = mailbox.wait(Duration::from_secs(3600)), if is_idle && is_typed => self.receive(letters),
@@ -180,9 +205,13 @@ impl Chat {
 
     async fn obey(&mut self, line: &str) {
         let interrupts = self.editor.as_ref().map(|it| it.interrupts.clone()).unwrap_or_default();
-        let screen = self.screen.clone();
+        let (screen, mut ends) = (self.screen.clone(), signals::ends().ok());
         tokio::select! {
             biased;
+            Some(_) = OptionFuture::from(ends.as_mut().map(StreamExt::next)) => {
+                self.has_lent_terminal.then(pager::leave);
+                self.end(Ending::Signal);
+            }
             done = commands::obey(self, line) => done.unwrap_or_else(|why| screen.error(&why.to_string())),
             () = interrupts.notified() => screen.warn("Stopped."),
         }
@@ -206,6 +235,7 @@ impl Chat {
     ) -> Option<T> {
         let editor = self.editor.as_mut()?;
         let draft = editor.hold().await;
+        self.has_lent_terminal = true;
         let done = tokio::task::spawn_blocking(work).await.ok();
         editor.resume(draft, self.question.is_some());
         done
@@ -213,7 +243,7 @@ impl Chat {
 
     /// What was being typed is set aside, so that none of it is taken for the answer.
     async fn open_question(&mut self, Question { lines, label, reply }: Question) {
-        let Some(editor) = &mut self.editor else { return };
+        let Some(editor) = self.editor.as_mut().filter(|_| !reply.is_closed()) else { return };
         self.question = Some((reply, editor.hold().await));
         self.screen.change(|state| (state.label, state.status) = (label.into(), String::new()));
         lines.iter().for_each(|line| self.screen.styled(line));

@@ -29,6 +29,13 @@ pub fn stops_or_hangup() -> Outcome<impl Stream<Item = ()> + Unpin> {
     of(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])
 }
 
+/// Those that no key sends.
+#[cfg(feature = "agent")]
+pub fn ends() -> Outcome<impl Stream<Item = ()> + Unpin> {
+    use tokio::signal::unix::SignalKind;
+    of(&[SignalKind::terminate(), SignalKind::hangup()])
+}
+
 #[cfg(windows)]
 pub fn stops() -> Outcome<impl Stream<Item = ()> + Unpin> {
     let mut signal = tokio::signal::windows::ctrl_c().map_err(Failure::new)?;

@@ -161,3 +161,29 @@ fn resume_goes_on_with_another_session_and_its_tool_calls() {
         .says(0, r#""content": "Pay""#);
     ran.says(0, "the conversation has 1 tool call");
 }
+
+#[test]
+fn rewind_does_not_follow_a_link_that_was_made_since() {
+    let sandbox = project();
+    chat(&sandbox, "", &[r#"write {"path": "new.txt", "content": "x"}"#]);
+    std::fs::rename(sandbox.path("app/new.txt"), sandbox.path("app/mine.txt")).unwrap();
+    std::os::unix::fs::symlink("mine.txt", sandbox.path("app/new.txt")).unwrap();
+    chat(&sandbox, "--resume", &["/rewind 1 files"]).says(0, "new.txt is left as it is");
+    assert_eq!(sandbox.read("app/mine.txt"), "x");
+}
+
+#[test]
+fn retry_after_a_reset_sends_only_the_last_prompt() {
+    let ran = chat(&project(), "", &["Quince", "Medlar", "/reset", "/retry", "/transcript"]);
+    let transcript = ran.stdout.split("› /transcript").nth(1).unwrap();
+    assert_eq!(transcript.matches("You said: Medlar").count(), 2, "{transcript}");
+    let inputs = Vec::from_iter(ran.stdout.split("· in ").skip(1).map(|it| it.split(' ').next()));
+    assert_eq!(inputs[4], inputs[0], "{}", ran.stdout);
+}
+
+#[test]
+fn piped_input_ends_by_saying_what_failed_or_was_never_sent() {
+    let sandbox = project();
+    chat(&sandbox, "", &["/selfprompt after 1h Later"]).says(0, "never sent: 1 schedule");
+    chat(&sandbox, "--max-turns 1", &["ls {}"]).says(1, "1 prompt");
+}

@@ -129,9 +129,10 @@ async def test_a_mode_is_one_sessions_own(editor):
         assert editor.questions == []
         await editor.call("write_file", path=".git/config", content="x")
         assert len(editor.questions) == 1
-        # Another folder has neither this mode nor that deny rule.
+        # Another folder has the repository's deny rules, but not this mode.
         editor.id = (await editor.agent.new_session(str(editor.cwd / ".prism"))).session_id
-        assert (await editor.call("write_file", path=".env", content="x"))[0] == "completed"
+        assert (await editor.call("write_file", path=".env", content="x"))[0] == "failed"
+        assert (await editor.call("write_file", path="b", content="x"))[0] == "completed"
         assert len(editor.questions) == 2
 
 

@@ -1,8 +1,10 @@
 """The slash commands that need a terminal, a clock or a second session."""
 
 import re
+import subprocess
 
 from chat_rig import STALL
+from conftest import built
 
 
 def test_a_plan_is_shown_and_approval_goes_back_to_the_working_mode(chat, model, app):
@@ -105,3 +107,19 @@ def test_with_no_provider_the_chat_opens_and_says_what_to_do(chat):
     terminal.send("/detect", "not installed; it is @openai/codex")
     terminal.send("/source codex", "Codex is not installed")
     terminal.send("Hello", "there is no upstream")
+
+
+def test_endpoint_moves_the_calls_to_a_router_and_settings_says_so(chat, model, tmp_path):
+    command = [built("PRISM_LIVE_BIN"), "serve", "--mock", "--port=5999"]
+    env = {"HOME": str(tmp_path / "router")}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as router:
+        try:
+            router.stdout.readline()
+            terminal = chat()
+            terminal.send("/endpoint http://127.0.0.1:5999", "the router at")
+            terminal.send("Hello", "You said: Hello")
+            terminal.at_prompt()
+            terminal.send("/settings endpoint", '"http://127.0.0.1:5999" (this session)')
+            assert model.requests == []
+        finally:
+            router.terminate()

@@ -229,3 +229,59 @@ def test_a_restart_keeps_the_session_its_mode_and_the_draft(chat, model):
     terminal.send("", "session so far: 2 calls")
     assert "and the end." in model.heard()
     terminal.send("/selfprompt list", ": Later")
+
+
+def test_a_restart_or_a_start_with_no_route_never_moves_a_session_to_another(chat, model):
+    first = chat(route=["--provider=mock"])
+    first.send("Private", "session so far")
+    first.send("/quit", "Resume it with")
+    first.exit_status()
+    cloud = {"ANTHROPIC_API_KEY": "sk-ant-unused"}
+    second = chat("--resume", route=[], **cloud)
+    second.send("/restart", "Restarted")
+    second.at_prompt()
+    second.send("More", "You said: More")
+    second.send("/quit", "Resume it with")
+    second.exit_status()
+
+    model.says("Done.")
+    for flags, how in [([], {}), (["--resume"], {"route": []})]:
+        terminal = chat(*flags, **how)
+        terminal.send("Private", "there is no upstream" if how else "session so far")
+        terminal.at_prompt()
+        terminal.send("/quit", "Resume it with")
+        terminal.exit_status()
+    with pytest.raises(AssertionError, match="route was"):
+        chat("--resume", route=[], **cloud)
+
+
+def test_a_question_waits_for_a_pause_in_the_typing(chat, model, app):
+    model.says(STALL, EDIT)
+    model.says("Done.")
+    terminal = chat()
+    terminal.press("Go\r")
+    terminal.until(lambda: model.requests)
+    terminal.press("the dat")
+    terminal.expect("› the dat")
+    model.go.release()
+    terminal.expect("round 1")
+    terminal.press("a\r")
+    terminal.expect("needs your yes")
+    assert "› the data" in terminal.text() and (app / "notes.txt").read_text() == "Buy milk\n"
+
+
+def test_a_signal_ends_the_chat_while_the_transcript_is_open(chat, model):
+    model.says("Done.")
+    terminal = chat()
+    terminal.send("Go", "session so far")
+    terminal.send("/transcript", "q leaves")
+    os.kill(terminal.pid, signal.SIGHUP)
+    assert terminal.exit_status() == 130
+    assert terminal.raw.rfind(b"\x1b[?1049l") > terminal.raw.rfind(b"\x1b[?1049h")
+
+
+def test_a_paste_attaches_no_dot_file(chat, model, app):
+    (app / ".env").write_text("hunter2")
+    model.says("Done.")
+    chat().send("\x1b[200~see @.env\rand @notes.txt\x1b[201~", "session so far")
+    assert "Buy milk" in model.heard() and "hunter2" not in model.heard()

@@ -43,6 +43,17 @@ def test_it_forgets_what_a_rewind_or_a_reset_took_away(rig):
     assert heard(rig, DIGEST, "Quince.", "Medlar.", "Sloe.") == [0, 0, 0, 1]
 
 
+def test_it_gets_the_projects_instructions_but_nothing_through_a_link(rig):
+    (rig.project / "PRISM.md").write_text("Prune in winter.")
+    rig.ask("Quince.")
+    assert heard(rig, "Prune in winter.") == [1]
+    if rig.source != "codex":
+        (rig.project / "PRISM.md").rename(rig.project / ".env")
+        (rig.project / "CLAUDE.md").symlink_to(".env")
+        rig.ask("Medlar.", "--deny=path:.env")
+        assert heard(rig, "Medlar.", "Prune in winter.") == [1, 0]
+
+
 def test_a_conversation_that_it_has_lost_is_told_again_with_the_model_and_effort(rig):
     for name in ("AGENTS.md", "CLAUDE.md"):
         (rig.project / name).write_text("Prune in winter.")

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use prism_agent::{Body, Context, EntryId, Hook, Output, Session, ToolCall, async_trait};
+use prism_agent::{Body, Context, EntryId, Event, Hook, Session};
 use prism_receipt::Hash;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ pub fn read(session: &Session, wanted: Option<Hash>) -> Outcome<Option<Vec<u8>>>
     bytes.map(Some).ok_or_else(|| Failure::new("its earlier version is no longer kept"))
 }
 
-/// `path` is absolute, since a session can be resumed elsewhere.
+/// `path` is absolute and has no links, since a session can be resumed elsewhere.
 pub fn record(
     session: &Session,
     path: PathBuf,
@@ -84,14 +84,16 @@ pub fn since(session: &Session, entry: EntryId) -> BTreeMap<PathBuf, Span> {
 
 pub struct Tracker(pub PathBuf);
 
-#[async_trait]
 impl Hook for Tracker {
-    async fn after_tool(&self, _: &ToolCall, output: &mut Output, context: &Context) {
+    /// Another agent's tools pass no other hook.
+    fn on_event(&self, event: &Event, context: &Context) {
+        let Event::ToolExecutionFinished { changes, .. } = event else { return };
         let Some(session) = context.root().session() else { return };
-        for change in &output.changes {
+        for change in changes.iter() {
+            let path = self.0.join(&change.path);
             if let Err(why) = record(
                 session,
-                self.0.join(&change.path),
+                path.canonicalize().unwrap_or(path),
                 change.before.as_deref(),
                 Some(&change.after),
             ) {

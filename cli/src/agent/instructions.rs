@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use prism_agent::{Block, Context, ContextSource, Mode, Permissions, async_trait};
 pub use prism_tools::instructions::FILES;
-use prism_tools::instructions::{FILE_BYTES_MAX, introduced};
+use prism_tools::instructions::{FILE_BYTES_MAX, introduced, may_read};
 
 pub const ROLE: &str = "\
 You are Prism, a coding agent that works in the user's project with the tools that you are given.
@@ -30,21 +30,11 @@ pub fn project_files(
     let folders = super::settings::repository(workspace);
     let read = |folder: &&Path| {
         let path = FILES.iter().map(|name| folder.join(name)).find(|path| path.exists())?;
-        let real = path.canonicalize().ok()?;
-        let is_hidden = |path: &Path| {
-            permissions.hides(&path.strip_prefix(workspace).unwrap_or(path).to_string_lossy())
-        };
-        let text = match real.is_file()
-            && real.starts_with(folders[0])
-            && real.extension().is_some_and(|it| it == "md")
-        {
-            _ if is_hidden(&path) || is_hidden(&real) => return None,
-            true => {
-                prism_ledger::read_text(&real, FILE_BYTES_MAX as u64).map_err(|why| why.to_string())
-            }
-            false => Err(format!("{} is not a Markdown file in this repository", path.display())),
-        };
-        Some(text.map(|text| (path, text)))
+        let text = may_read(&path, folders[0], workspace, permissions).and_then(|may| {
+            let text = may.then(|| prism_ledger::read_text(&path, FILE_BYTES_MAX as u64));
+            text.transpose().map_err(|why| why.to_string())
+        });
+        Some(text.transpose()?.map(|text| (path, text)))
     };
     folders.iter().filter_map(read).collect()
 }

@@ -77,7 +77,7 @@ pub struct Options {
     pub may_lack_route: bool,
     #[arg(skip)]
     #[serde(skip)]
-    pub is_restart: bool,
+    pub restarted: Option<super::settings::Way>,
     #[command(flatten)]
     #[serde(flatten)]
     pub rules: Rules,
@@ -112,7 +112,7 @@ impl Rules {
 impl Options {
     /// For a session that had another route. There is none if the flags say where it is to go.
     pub fn route_hint(&self) -> Option<&'static str> {
-        (!self.names_a_route() && !self.is_restart)
+        (!self.names_a_route() && self.restarted.is_none())
             .then_some("name the route with --provider, --upstream or --endpoint")
     }
 

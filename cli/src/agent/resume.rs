@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::Continue;
 use std::path::Path;
 
-use prism_agent::{Agent, Body, Receipted, Session, Store};
+use prism_agent::{Agent, Body, Entry, Receipted, Session, Store};
 use prism_router::LOCAL_ORG;
 
 use super::Options;
@@ -42,18 +42,21 @@ pub fn find(id: &str, workspace: &Path) -> Outcome<String> {
 
 /// A session goes back to its route, if that has a name and the flags name no other.
 pub fn restore_route(options: &Options, settings: &mut Settings) -> Outcome<()> {
-    let Some(id) = options.resume.as_ref().filter(|_| options.route_hint().is_some()) else {
-        return Ok(());
-    };
-    let last = store()?.read(id)?.into_iter().rev().find_map(|entry| match entry.body {
-        Body::Choice(choice) => Some(choice.provider),
-        _ => None,
-    });
+    let stored = options.resume.as_ref().filter(|_| options.route_hint().is_some());
+    let stored = stored.map(|id| Ok::<_, Failure>(last_route(store()?.read(id)?))).transpose()?;
     // A route whose name is one word is the one that --provider takes.
-    if let Some(name) = last.filter(|it| !it.contains(' ') && it != "gateway" && it != NONE) {
-        (settings.provider, settings.endpoint, settings.upstream) = (Some(name), None, None);
+    let named = stored.flatten().filter(|it| !it.contains(' ') && it != "gateway");
+    if let Some(way) = options.restarted.clone().or(named.map(|name| (Some(name), None, None))) {
+        (settings.provider, settings.endpoint, settings.upstream) = way;
     }
     Ok(())
+}
+
+fn last_route(entries: Vec<Entry>) -> Option<String> {
+    entries.into_iter().rev().find_map(|entry| match entry.body {
+        Body::Choice(choice) if choice.provider != NONE => Some(choice.provider),
+        _ => None,
+    })
 }
 
 /// With a `hint`, it must have had this route, and the hint says what to do if it hadn't.
@@ -65,11 +68,9 @@ pub fn open(
     hint: Option<&str>,
 ) -> Outcome<Session> {
     let (session, now) = (agent.resume(id)?, route.provider.name());
-    let before = session.recorded().map(|it| it.provider);
+    let before = last_route(session.entries());
     // A conversation that was held with a local model must not reach a cloud unasked.
-    if let Some((before, hint)) =
-        before.filter(|it| it != now && ![it, now].contains(&NONE)).zip(hint)
-    {
+    if let Some((before, hint)) = before.filter(|it| it != now && now != NONE).zip(hint) {
         let why = format!("that session's route was {before:?}, and this is {now:?}");
         return Err(Failure::new(why).hint(hint));
     }

@@ -17,6 +17,8 @@ const FILE_BYTES_MAX: u64 = 1 << 20;
 pub const OWN_LAYER: &str = "your settings";
 /// Each of these says where calls go, so a layer that has one replaces all three.
 pub const ROUTES: [&str; 3] = ["provider", "endpoint", "upstream"];
+/// Their values.
+pub type Way = (Option<String>, Option<String>, Option<String>);
 pub const REPOSITORY_FILE: &str = ".prism/settings.toml";
 
 #[derive(Default, Deserialize)]
@@ -194,6 +196,10 @@ impl Settings {
     pub fn untrusted_warning(&self) -> Option<String> {
         let names = Some(self.untrusted.join(", ")).filter(|it| !it.is_empty())?;
         Some(format!("{REPOSITORY_FILE} sets {names}, ignored until you run `prism tools trust`"))
+    }
+
+    pub fn way(&self) -> Way {
+        (self.provider.clone(), self.endpoint.clone(), self.upstream.clone())
     }
 
     pub fn files(&self) -> &[PathBuf] {

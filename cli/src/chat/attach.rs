@@ -44,6 +44,10 @@ pub fn attach(
     permissions: &Permissions,
 ) -> Result<Attached, String> {
     let (mut attached, mut seen) = (Attached::default(), Vec::new());
+    let is_private = |path: &Path| {
+        let is_dotted = |part: &std::ffi::OsStr| part.as_encoded_bytes().starts_with(b".");
+        path.strip_prefix(workspace.root()).ok().is_none_or(|it| it.iter().any(is_dotted))
+    };
     for word in mentions(text) {
         let bare = word.trim_end_matches(['.', ',', ';', ':', '?', '!', ')']);
         let real = |name| {
@@ -62,10 +66,8 @@ pub fn attach(
             _ if bare == "clipboard" => (bare, (clipboard()?, "an image".into())),
             Some((_, path)) if seen.contains(&path) => continue,
             // Several lines are likely a paste, whose writer must not choose what is read.
-            Some((name, path)) if text.contains('\n') && !path.starts_with(workspace.root()) => {
-                attached.notes.push(format!(
-                    "@{name} is outside the workspace, so only a prompt of one line attaches it"
-                ));
+            Some((name, path)) if text.contains('\n') && is_private(&path) => {
+                attached.notes.push(format!("only a prompt of one line attaches @{name}"));
                 continue;
             }
             Some((name, path)) => {

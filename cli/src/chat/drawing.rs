@@ -24,6 +24,7 @@ impl Validator for Drawing {
 
 impl Highlighter for Drawing {
     fn highlight(&self, line: &str, _: usize) -> StyledText {
+        self.screen.state().saw(line);
         StyledText { buffer: vec![(<_>::default(), line.into())] }
     }
 }

@@ -12,8 +12,12 @@ pub fn page(lines: &[String]) -> io::Result<()> {
     let shown =
         execute!(io::stdout(), EnterAlternateScreen, terminal::DisableLineWrap, cursor::Hide)
             .and_then(|()| scroll(lines));
+    leave().and(shown)
+}
+
+pub fn leave() -> io::Result<()> {
     execute!(io::stdout(), cursor::Show, terminal::EnableLineWrap, LeaveAlternateScreen)?;
-    terminal::disable_raw_mode().and(shown)
+    terminal::disable_raw_mode()
 }
 
 fn scroll(lines: &[String]) -> io::Result<()> {

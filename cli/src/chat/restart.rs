@@ -7,6 +7,7 @@ use prism_agent::{Block, Choice, Mode, Rule};
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Schedules;
+use crate::agent::settings::Way;
 use crate::failure::{Failure, Outcome};
 use crate::state;
 
@@ -22,7 +23,10 @@ pub struct Carried {
     pub draft: String,
     pub choice: Option<Choice>,
     pub endpoint: Option<String>,
+    /// As the settings had it when the chat began.
+    pub way: Way,
     pub mode: Option<Mode>,
+    pub working_mode: Mode,
     pub allow: Vec<Rule>,
     pub plan: Option<String>,
     pub waiting: Vec<Block>,

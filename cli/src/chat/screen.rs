@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use anstyle::Style;
 use prism_report::escape;
@@ -12,6 +13,9 @@ use super::theme::{DIM, THEMES, Theme, paint};
 
 /// Longer lines of prose are hard to follow.
 const PROSE_COLUMNS_MAX: usize = 120;
+
+/// Longer than a pause between two words.
+const TYPING_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Screen {
     pub is_terminal: bool,
@@ -31,6 +35,20 @@ pub struct State {
     pub label: String,
     pub theme: Option<Theme>,
     is_after_gap: bool,
+    /// As it was last drawn, and since when.
+    draft: Option<(String, Instant)>,
+}
+
+impl State {
+    pub fn saw(&mut self, draft: &str) {
+        if self.draft.as_ref().is_none_or(|it| it.0 != draft) {
+            self.draft = (!draft.is_empty()).then(|| (draft.into(), Instant::now()));
+        }
+    }
+
+    pub fn is_typing(&self) -> bool {
+        self.draft.as_ref().is_some_and(|it| it.1.elapsed() < TYPING_PAUSE)
+    }
 }
 
 impl Screen {

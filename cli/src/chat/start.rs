@@ -2,11 +2,13 @@
 
 use std::io::{BufRead, IsTerminal, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use prism_agent::{Mode, Operator};
 use prism_report::figures::some;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::editor::{Editor, Key};
 use super::perf::Perf;
@@ -21,6 +23,8 @@ use crate::agent::instructions::project_files;
 use crate::agent::{Options, words};
 use crate::failure::{Exit, Failure, Outcome};
 
+const SIGNALLED_WITHIN: Duration = Duration::from_millis(300);
+
 pub async fn run(options: &Options) -> Outcome {
     let has_cursor = std::env::var_os("TERM").is_none_or(|it| it != "dumb");
     let screen = Arc::new(Screen::new(
@@ -29,7 +33,7 @@ pub async fn run(options: &Options) -> Outcome {
     let (mut carried, workspace) = (restart::carried(), options.rules.workspace()?);
     let ((typed, keys), (asked, questions)) =
         (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-    let mut inputs = Inputs { keys, questions, stops: crate::signals::stops_or_hangup()? };
+    let mut inputs = Inputs { keys, questions, stops: crate::signals::stops_or_hangup()?.boxed() };
     // The prompt comes first: an MCP server may take seconds to start.
     let draft = carried.as_mut().map(|it| std::mem::take(&mut it.draft)).unwrap_or_default();
     let mut editor =
@@ -53,7 +57,9 @@ pub async fn run(options: &Options) -> Outcome {
     };
     chat.editor = editor;
     let ending = chat.converse(&mut inputs).await;
-    let draft = release(&mut chat.editor).await;
+    // A terminal that has gone away never lets go, and the session is locked meanwhile.
+    let patience = if ending == Ending::Signal { SIGNALLED_WITHIN } else { Duration::MAX };
+    let draft = timeout(patience, release(&mut chat.editor)).await.unwrap_or_default();
     // A line that was sent in the last moment is still unsent.
     let late = std::iter::from_fn(|| inputs.keys.try_recv().ok());
     let late =
@@ -85,26 +91,16 @@ impl Chat {
     ) -> Outcome<Chat> {
         let (perf, mut options) = (Perf::default(), options.clone());
         options.resume = carried.as_ref().map_or(options.resume.clone(), |it| it.session.clone());
-        // The route that it had is taken up below, wherever the flags pointed.
-        options.is_restart = carried.is_some();
+        // A route that a command chose is taken up below.
+        options.restarted = carried.as_ref().map(|it| it.way.clone());
         options.may_lack_route = screen.is_terminal;
         let host = Host::start(&options, asker, |builder| builder.hook(perf.clone())).await?;
         let theme =
             host.settings.theme.as_deref().map(Theme::named).transpose().map_err(Failure::new)?;
         screen.change(|state| state.theme = theme);
-        let (
-            editor,
-            run,
-            question,
-            waiting,
-            plan,
-            schedules,
-            parked,
-            endpoint,
-            update,
-            has_painted,
-            ending,
-        ) = Default::default();
+        let (editor, run, question, next_question, waiting, riding, plan) = Default::default();
+        let (schedules, parked, endpoint, update, ending) = Default::default();
+        let (has_painted, has_lent_terminal, has_failed) = Default::default();
         let mut chat = Chat {
             session: host.session()?,
             screen: screen.clone(),
@@ -126,6 +122,10 @@ impl Chat {
             update,
             has_painted,
             ending,
+            next_question,
+            riding,
+            has_lent_terminal,
+            has_failed,
         };
         let is_restart = carried.is_some();
         carried.into_iter().try_for_each(|it| chat.take_over(it))?;
@@ -137,6 +137,7 @@ impl Chat {
         let gate = self.host.agent.gate().clone();
         carried.mode.into_iter().for_each(|mode| gate.set_mode(mode));
         gate.allow(carried.allow);
+        self.working_mode = carried.working_mode;
         carried.endpoint.iter().try_for_each(|url| commands::use_endpoint(self, url))?;
         if let Some(choice) = carried.choice {
             commands::use_source(self, &choice.provider)?;
@@ -195,7 +196,9 @@ impl Chat {
         let carried = Carried {
             session: session.leaf().map(|_| session.id().into()),
             choice: Some(session.choice()),
+            way: host.settings.way(),
             mode: Some(permissions.mode),
+            working_mode: self.working_mode,
             allow: permissions.allow[host.settings.allow.len()..].into(),
             draft,
             endpoint,
@@ -213,7 +216,14 @@ impl Chat {
         if ending == Ending::Restart {
             drop(session);
             return Err(restart::restart(&self.binary, &carried));
-        } else if let Some(id) = &carried.session {
+        }
+        for (count, what) in
+            [(carried.waiting.len(), "message"), (carried.schedules.all.len(), "schedule")]
+        {
+            let dropped = format!("Dropped, and never sent: {}", some(count as u64, what));
+            (count > 0).then(|| writeln!(out, "{dropped}"));
+        }
+        if let Some(id) = &carried.session {
             let (totals, prompts) = (session.totals(), commands::prompts(&session).len() as u64);
             let _ = writeln!(
                 out,
@@ -222,6 +232,7 @@ impl Chat {
                 words::spent(&totals)
             );
         }
-        Ok(if ending == Ending::Signal { Exit::Interrupted } else { Exit::Holds })
+        let has_failed = self.has_failed && !self.screen.is_terminal;
+        Ok(if ending == Ending::Signal { Exit::Interrupted } else { Exit::unless(has_failed) })
     }
 }

@@ -38,7 +38,7 @@ impl Chat {
         } else {
             self.start(self.session.start(message)?);
         }
-        self.waiting.clear();
+        self.riding.append(&mut self.waiting);
         Ok(())
     }
 
@@ -62,7 +62,7 @@ impl Chat {
         }
     }
 
-    fn pause_schedules(&mut self) {
+    pub fn pause_schedules(&mut self) {
         if self.schedules.pause_all() {
             self.screen.warn("The schedules are paused; /selfprompt resume all takes them up.");
         }
@@ -81,6 +81,11 @@ impl Chat {
         match event {
             Event::ToolExecutionFinished { name, is_error: false, .. } if name == "todo" => {
                 commands::show_todos(self)
+            }
+            Event::DelegatedAgentStep { event, .. } => {
+                if let Event::AgentFinished(outcome) = *event {
+                    self.take_back(outcome.unsent).await
+                }
             }
             Event::AgentFinished(outcome) => self.finished(*outcome).await,
             _ => {}
@@ -103,13 +108,27 @@ impl Chat {
                 .facts(&[format!("session so far: {}", words::spent(&self.session.totals()))]);
         }
         if outcome.status != Status::Completed {
+            self.has_failed = true;
             self.pause_schedules();
         }
         self.screen.gap();
-        if !outcome.unsent.is_empty() {
-            let typed = outcome.unsent.iter().map(|it| prism_agent::text_of(&it.content[..1]));
+        self.take_back(outcome.unsent).await;
+        self.riding.clear();
+    }
+
+    /// What was typed goes back to the draft, and what rode with it waits again.
+    async fn take_back(&mut self, unsent: Vec<Message>) {
+        let mut typed = Vec::new();
+        for message in unsent {
+            let (riders, own): (Vec<_>, Vec<_>) =
+                message.content.into_iter().partition(|it| self.riding.contains(it));
+            self.waiting.extend(riders);
+            typed.extend(own.get(..1).map(prism_agent::text_of));
+        }
+        if !typed.is_empty() {
             self.edit_draft(|draft| {
-                Vec::from_iter(typed.chain(Some(draft).filter(|it| !it.is_empty()))).join("\n")
+                typed.extend(Some(draft).filter(|it| !it.is_empty()));
+                typed.join("\n")
             })
             .await;
         }

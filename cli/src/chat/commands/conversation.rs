@@ -157,5 +157,6 @@ pub async fn resume(chat: &mut Chat, id: &str) -> Done {
     (chat.show.rounds, chat.show.focus, chat.plan) = (session.totals().calls, None, None);
     chat.session = session;
     recap(chat);
+    chat.pause_schedules();
     Ok(())
 }

@@ -148,7 +148,9 @@ fn restore(chat: &Chat, path: &Path, span: &Span) -> Outcome<()> {
     let (workspace, before) =
         (chat.host.toolbox.workspace(), edits::read(&chat.session, span.before)?);
     let now = workspace.read(path).map_err(Failure::new)?;
-    if span.has_gap || edits::version(now.as_deref()) != span.after {
+    let names = workspace.names(path).map_err(Failure::new)?;
+    let is_linked = names.first() != names.last();
+    if span.has_gap || is_linked || edits::version(now.as_deref()) != span.after {
         return Err(Failure::new("it has a change that the file tools didn't make"));
     }
     // First, so that the version that goes is kept whatever happens.

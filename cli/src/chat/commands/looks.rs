@@ -5,6 +5,8 @@ use std::io::Write;
 use toml::Value;
 
 use super::{Chat, Done, first_word, misused};
+use crate::agent::layers::Row;
+use crate::agent::settings::ROUTES;
 use crate::chat::theme::{THEMES, Theme, UNPAINT, paint};
 use crate::failure::Failure;
 
@@ -22,7 +24,6 @@ pub async fn settings(chat: &mut Chat, wanted: &str) -> Done {
         ("reasoning", choice.reasoning.or(Some("auto".into()))),
         ("mode", Some(permissions.mode.to_string())),
         ("theme", Some(chat.screen.theme().name.into())),
-        ("endpoint", chat.endpoint.clone()),
     ];
     for (name, value) in
         own.into_iter().filter_map(|(name, value)| Some((name, Value::from(value?))))
@@ -31,9 +32,15 @@ pub async fn settings(chat: &mut Chat, wanted: &str) -> Done {
         row.into_iter()
             .for_each(|row| (row.value, row.layer) = (value.clone(), "this session".into()));
     }
+    let source = Some(("provider", choice.provider.clone()))
+        .filter(|it| chat.parked.is_some() && settings.provider.as_ref() != Some(&it.1));
+    if let Some((name, value)) = source.or(chat.endpoint.clone().map(|url| ("endpoint", url))) {
+        rows.retain(|row| !ROUTES.contains(&&*row.name));
+        rows.push(Row { name: name.into(), value: value.into(), layer: "this session".into() });
+    }
     for rule in &permissions.allow[settings.allow.len()..] {
         rows.retain(|row| row.name != "allow" || row.layer != "default");
-        rows.push(crate::agent::layers::Row {
+        rows.push(Row {
             name: "allow".into(),
             value: rule.to_string().into(),
             layer: "this session".into(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use prism_agent::{Block, Context, ContextSource, Mode, ToolError, async_trait};
-use prism_tools::instructions::{FILE_BYTES_MAX, FILES, introduced};
+use prism_tools::instructions::{FILE_BYTES_MAX, FILES, introduced, may_read};
 
 use crate::editor::Editor;
 
@@ -23,11 +23,15 @@ const PLANNING: &str = "You are in plan mode: look, change nothing, and answer w
 pub struct Project(pub Arc<Editor>);
 
 impl Project {
-    async fn instructions(&self) -> Result<Option<String>, ToolError> {
+    async fn instructions(&self, context: &Context) -> Result<Option<String>, ToolError> {
         if !self.0.offers.read_text_file {
             return Ok(None);
         }
+        let root = self.0.cwd.canonicalize()?;
         for name in FILES {
+            if !may_read(&root.join(name), &root, &root, &context.gate().permissions())? {
+                continue;
+            }
             let text = self.0.read(&self.0.file(name)?, None, None).await?.unwrap_or_default();
             if text.len() > FILE_BYTES_MAX {
                 return Err(
@@ -44,7 +48,7 @@ impl Project {
 #[async_trait]
 impl ContextSource for Project {
     async fn context(&self, context: &Context) -> Result<Vec<Block>, String> {
-        let instructions = self.instructions().await.map_err(|why| why.to_string())?;
+        let instructions = self.instructions(context).await.map_err(|why| why.to_string())?;
         let place = format!("The workspace is {}.", self.0.cwd.display());
         let planning = (context.gate().permissions().mode == Mode::Plan).then(|| PLANNING.into());
         Ok(instructions.into_iter().chain([place]).chain(planning).map(Block::text).collect())

@@ -50,9 +50,8 @@ impl Claude {
         let hook = |id| json!([{"hookCallbackIds": [id], "timeout": HOOK_TIMEOUT_S, "onFailure": "block"}]);
         let mut hello =
             json!({"hooks": {"PreToolUse": hook("gate"), "UserPromptSubmit": hook("prompt")}});
-        // It reads the project's instructions only along with the project's hooks.
-        if let Ok(Some(bytes)) = setup.workspace.read("CLAUDE.md") {
-            hello["appendSystemPrompt"] = String::from_utf8_lossy(&bytes).into();
+        if let Some(text) = &wanted.instructions {
+            hello["appendSystemPrompt"] = json!(text);
         }
         let (process, said) = control::start(command, hello).await?;
         if said["hooks_applied"] == false {

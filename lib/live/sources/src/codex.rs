@@ -74,6 +74,9 @@ impl Codex {
             "cwd": setup.workspace.root().to_string_lossy(), "model": wanted.model,
             "approvalPolicy": policy::ASKS, "approvalsReviewer": "user", "sandbox": "read-only",
         });
+        if let Some(text) = &wanted.instructions {
+            settings["developerInstructions"] = json!(text);
+        }
         let method = wanted.conversation.as_ref().map_or("thread/start", |id| {
             (settings["threadId"], settings["excludeTurns"]) = (json!(id), json!(true));
             "thread/resume"

@@ -15,6 +15,8 @@ pub struct Wanted {
     /// Absent for the program's default.
     pub model: Option<String>,
     pub reasoning: Option<String>,
+    /// The project's, which the program would not read itself.
+    pub instructions: Option<String>,
     /// It is for one answer, with no tools.
     pub is_aside: bool,
 }

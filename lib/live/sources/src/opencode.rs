@@ -38,10 +38,8 @@ impl Opencode {
         if let Some(level) = &wanted.reasoning {
             settings["variant"] = json!(level);
         }
-        // It reads the project's instructions only along with the project's plugins.
-        let read = |name| setup.workspace.read(name).ok().flatten();
-        if let Some(bytes) = read("AGENTS.md").or_else(|| read("CLAUDE.md")) {
-            settings["system"] = String::from_utf8_lossy(&bytes).into();
+        if let Some(text) = &wanted.instructions {
+            settings["system"] = json!(text);
         }
         let server = Server::start(setup).await?;
         let rules = Rules(server.api.get("/agent").await?);
@@ -84,6 +82,9 @@ impl Opencode {
         self.heard.stops_after_step = turn.is_stopping();
         let reply = match verdict {
             Ok(()) => json!({"reply": "once"}),
+            Err(reason) if turn.is_stopping() => {
+                json!({"reply": "reject", "message": reason + settings::LAST})
+            }
             Err(reason) => json!({"reply": "reject", "message": reason}),
         };
         let path = format!("/permission/{}/reply", text(&asked["id"]));

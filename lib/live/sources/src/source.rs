@@ -7,6 +7,7 @@ use prism_agent::{Context, Facts, Provider, ProviderError, Reply, Request, async
 use prism_gateway::SharedCard;
 use prism_ledger::Home;
 use prism_tools::Workspace;
+use prism_tools::instructions::{FILE_BYTES_MAX, may_read};
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::book::Book;
@@ -120,6 +121,22 @@ impl Source {
         self.models.get_or_try_init(ask).await.map_err(ProviderError::lasting)
     }
 
+    /// Claude Code and opencode read a project's only along with its hooks and plugins.
+    fn instructions(&self, context: &Context) -> Result<Option<String>> {
+        let names: &[&str] = match self.kind {
+            Kind::Codex => &["PRISM.md"],
+            Kind::Claude => &["PRISM.md", "CLAUDE.md", "AGENTS.md"],
+            Kind::Opencode => &["PRISM.md", "AGENTS.md", "CLAUDE.md"],
+        };
+        let root = self.setup.workspace.root();
+        let Some(path) = names.iter().map(|name| root.join(name)).find(|it| it.exists()) else {
+            return Ok(None);
+        };
+        let may = may_read(&path, root, root, &context.gate().permissions())?;
+        let text = may.then(|| prism_ledger::read_text(&path, FILE_BYTES_MAX as u64));
+        text.transpose().map_err(|why| why.to_string())
+    }
+
     /// The program, and what it has yet to hear.
     async fn prepare(&self, request: &Request, context: &Context) -> Result<(Running, Prompt)> {
         let mut known = history::known(self.kind, request, context);
@@ -127,6 +144,7 @@ impl Source {
             conversation: known.as_ref().map(|it| it.conversation.clone()),
             model: Some(request.model.clone()).filter(|it| !it.is_empty()),
             reasoning: request.reasoning.clone(),
+            instructions: self.instructions(context)?,
             is_aside: context.is_aside(),
         };
         let fits = |it: &mut Running| it.wanted == wanted && it.driver.process().is_alive();

@@ -43,7 +43,11 @@ impl Use {
     pub fn editing(id: &str, edits: Vec<Edit>) -> Self {
         let paths = Vec::from_iter(edits.iter().map(|it| &*it.path));
         let name = if edits.iter().all(|it| it.tool() == "write") { "write" } else { "edit" };
-        let used = Use::other(id, name, &json!({"path": paths.join(", ")}));
+        let mut used = Use::other(id, name, &json!({"path": paths.join(", ")}));
+        let removed = edits.iter().filter(|it| matches!(it.how, How::Removed)).map(|it| &*it.path);
+        if let removed @ [_, ..] = &Vec::from_iter(removed)[..] {
+            used.call.input["deletes"] = json!(removed);
+        }
         // One that names no file could write any.
         if edits.is_empty() { used } else { Use { class: Class::Mutating, edits, ..used } }
     }

@@ -95,8 +95,18 @@ impl Session {
     /// again, on a new branch.
     pub fn retry(&self) -> Result<Run, Error> {
         drop(self.idle()?);
-        let mut said = self
-            .branch()
+        let branch = self.branch();
+        let last = branch.iter().rposition(|it| it.message().is_some_and(|it| it.is_prompt()));
+        if let Some([prompt, since @ ..]) = last.map(|at| &branch[at..])
+            && let Some(message) = prompt.message()
+            && since.iter().any(
+                |it| matches!(it.body, Body::Compaction { keep_from, .. } if keep_from >= it.id),
+            )
+        {
+            // Going back to the prompt would bring back all that was dropped.
+            return self.start(Message::clone(message));
+        }
+        let mut said = branch
             .into_iter()
             .rev()
             .filter(|it| matches!(it.body, Body::Message(_) | Body::Interrupted {}));

@@ -54,7 +54,7 @@ fn edits(change: &Value) -> Vec<Edit> {
     let (diff, kind) = (text(&change["diff"]).to_owned(), &change["kind"]);
     let how = match text(&kind["type"]) {
         "add" => How::Whole(diff),
-        "delete" => How::Whole(String::new()),
+        "delete" => How::Removed,
         _ => How::Patch(diff),
     };
     let moved =

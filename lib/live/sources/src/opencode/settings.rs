@@ -10,6 +10,8 @@ use crate::{Result, Setup};
 pub const EVERY_TOOL: &str = "**";
 /// It asks about the commands in a line, and `> file` has none. A plugin puts this one first.
 pub const MARK: &str = "true prism\n";
+/// After a refusal that says this, the plugin lets no call start. An abort could come too late.
+pub const LAST: &str = " [Prism ends this turn.]";
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const RULES: &str = "OPENCODE_PERMISSION";
 
@@ -47,8 +49,10 @@ fn plugin(setup: &Setup) -> Result<String> {
     let code = format!(
         "export const Prism = async () => ({{\"tool.execute.before\": async ({{tool}}, {{args}}) => {{
   if (tool === \"bash\" && args.command.includes(\">\")) args.command = {} + args.command
+}}, \"experimental.chat.messages.transform\": async (_, {{messages}}) => {{
+  if (messages.at(-1)?.parts.some(it => it.state?.error?.includes({}))) throw new Error(\"stopped\")
 }}}})\n",
-        json!(MARK)
+        json!(MARK), json!(LAST)
     );
     prism_ledger::replace(&path, |file| file.write_all(code.as_bytes()))
         .map_err(|it| it.to_string())?;

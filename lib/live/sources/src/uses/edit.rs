@@ -17,12 +17,13 @@ pub enum How {
     },
     /// A unified diff.
     Patch(String),
+    Removed,
     Unknown,
 }
 
 impl Edit {
     pub fn tool(&self) -> &'static str {
-        if matches!(self.how, How::Whole(_)) { "write" } else { "edit" }
+        if matches!(self.how, How::Whole(_) | How::Removed) { "write" } else { "edit" }
     }
 
     pub fn before(&self, workspace: &Workspace) -> Option<Change> {
@@ -43,7 +44,7 @@ impl Edit {
                 before?.replacen(old, new, if *is_everywhere { usize::MAX } else { 1 })
             }
             How::Patch(diff) => patched(before()?, diff)?,
-            How::Unknown => return None,
+            How::Removed | How::Unknown => return None,
         };
         Some(Change { after: after.into(), ..change })
     }
