@@ -1,0 +1,1 @@
+//! Local models as an upstream of the gateway.
