@@ -10,7 +10,7 @@ use futures_util::future::OptionFuture;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use prism_meter::Metered;
-use prism_provider::{Asked, Body, Fault, Protocol, Request, Response, translate};
+use prism_provider::{Asked, Body, Context, Fault, Protocol, Request, Response, translate};
 use prism_receipt::{Attempt, Text};
 use serde::de::IgnoredAny;
 use tokio::sync::oneshot;
@@ -21,6 +21,7 @@ use crate::call::{COUNTED_TAG, Run};
 use crate::journal::Intent;
 use crate::relay::Relay;
 use crate::routes::Rung;
+use crate::witnessed::Witnessed;
 use crate::{Refusal, draft};
 
 /// A receipt lists every attempt, and must fit a header.
@@ -79,6 +80,7 @@ impl Run {
                     credential,
                     headers,
                     body: body.clone(),
+                    context: Context { scope: self.caller.org.clone(), ..Context::default() },
                 };
                 let failure = match self.attempt(rung, asked, request).await {
                     Ok((headers, answer)) => return Climbed::Served(rung, headers, answer),
@@ -147,7 +149,10 @@ impl Run {
         request: Request,
     ) -> Result<(HeaderMap, Answer), Box<Failure>> {
         let (started, target) = (Instant::now(), rung.target);
-        let waiting = self.reply.as_mut().filter(|_| asked.stream && !rung.finishes_streams);
+        let mut witnessed = Witnessed(rung.is_here.then(|| request.context.witness.subscribe()));
+        // A whole answer is waited for to learn its usage, which a model here tells as it goes.
+        let is_dropped = rung.is_here || (asked.stream && !rung.finishes_streams);
+        let waiting = self.reply.as_mut().filter(|_| is_dropped);
         let left = OptionFuture::from(waiting.map(oneshot::Sender::closed));
         let asking = timeout(target.answer_within, ask(rung, asked, request));
         let mut result = tokio::select! {
@@ -156,6 +161,13 @@ impl Run {
             () = self.gateway.stopped.cancelled() => Err(Failure::stopping().into()),
             Some(()) = left => Err(Failure::cancelled("client_left", "the client left").into()),
         };
+        if let Err(failure) = &mut result {
+            witnessed.settle().await;
+            failure.explain(&witnessed.facts());
+        }
+        if result.as_ref().err().is_none_or(|failure| failure.may_be_billed) {
+            self.witnessed = witnessed;
+        }
         let mut attempt = Attempt {
             endpoint: rung.id().into(),
             ms: started.elapsed().as_millis() as u64,

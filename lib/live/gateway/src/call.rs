@@ -17,14 +17,17 @@ use crate::config::Floor;
 use crate::hold::Hold;
 use crate::routes::Rung;
 use crate::terms::Terms;
+use crate::witnessed::Witnessed;
 use crate::{Content, Gateway, Refusal, Reply, draft};
 
 /// The name of the client whose key was used.
 pub(crate) const CLIENT_TAG: &str = "client";
 /// What a call with no price counted for, against a budget.
 pub(crate) const COUNTED_TAG: &str = "budgeted";
-/// Budgets are counted from these, so only the gateway sets them.
-pub const RESERVED_TAGS: [&str; 2] = [CLIENT_TAG, COUNTED_TAG];
+/// The sort of device on which a local model ran.
+pub(crate) const DEVICE_TAG: &str = "ran_on";
+/// Budgets and audits rest on these, so only the gateway sets them.
+pub const RESERVED_TAGS: [&str; 3] = [CLIENT_TAG, COUNTED_TAG, DEVICE_TAG];
 /// A client's headers that are part of a protocol. No other reaches a provider.
 const FORWARDED: [&str; 3] = ["anthropic-version", "anthropic-beta", "openai-beta"];
 /// A provider's usage block is left out past this size, so that the receipt fits a header.
@@ -71,6 +74,8 @@ pub(crate) struct Run {
     /// What it holds of its budgets, if it has any.
     pub hold: Option<Hold>,
     pub is_synthetic: bool,
+    /// Of the attempt that served, or else of the last that may have been billed.
+    pub witnessed: Witnessed,
     /// Absent once the reply has begun.
     pub reply: Option<oneshot::Sender<Reply>>,
 }
@@ -102,6 +107,7 @@ impl Run {
             started: Instant::now(),
             attempts: Vec::new(),
             hold: None,
+            witnessed: Witnessed::default(),
             reply: Some(reply),
         }
     }
@@ -113,6 +119,7 @@ impl Run {
             Err(refusal) => return self.refuse("unknown", refusal, None).await,
         };
         let (gateway, terms) = (self.gateway.clone(), self.terms.clone());
+        gateway.routes.look_for(&asked.model, terms.card()).await;
         let floors = [&terms.floor, &self.caller.floor];
         let ladder = gateway.overload().map_or_else(
             || gateway.routes.ladder(&asked.model, self.protocol, terms.card(), floors),
@@ -162,11 +169,12 @@ impl Run {
     async fn refuse(mut self, model: &str, refusal: Refusal, in_doubt: Option<&Rung<'_>>) {
         let (reason, rest) = (Some(refusal.code.into()), Call::default());
         let call = match in_doubt {
-            Some(rung) => Call {
-                delivery: Delivery::Partial,
-                reason,
-                ..unpriced(rung, "its usage was never seen".into())
-            },
+            Some(rung) => {
+                let metered = self.witnessed.metered(rung.provider);
+                let calls = self.priced(rung, metered.ok_or("its usage was never seen".into()));
+                let call = calls.into_iter().next().unwrap_or(rest);
+                Call { delivery: Delivery::Partial, reason, ..call }
+            }
             None => {
                 Call { model: model.to_owned().into(), delivery: Delivery::Refused, reason, ..rest }
             }
@@ -260,6 +268,7 @@ impl Run {
                 synthetic: self.is_synthetic,
                 ..draft
             });
+            rung.iter().for_each(|_| self.witnessed.add_to(draft));
             self.hold.iter().for_each(|_| self.terms.budgets.count(draft, currency));
         }
         let client = self.caller.client.as_deref();

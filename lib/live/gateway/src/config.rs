@@ -9,6 +9,7 @@ use prism_card::{Retention, Share};
 use prism_provider::Protocol;
 use prism_receipt::{Hash, Money};
 use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +25,9 @@ pub struct Config {
     pub defaults: Org,
     pub orgs: BTreeMap<String, Org>,
     pub clients: BTreeMap<String, Client>,
+    /// It is the host's, which reads it with [`Config::local`].
+    #[serde(rename = "local")]
+    _local: IgnoredAny,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -187,6 +191,19 @@ fn codes<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Vec<String>
 impl Config {
     /// The error is a line's number and the cause. It quotes no value, which might be a key.
     pub fn parse(text: &str) -> Result<Self, (usize, String)> {
+        Config::read(text)
+    }
+
+    /// The table `[local]` of the same text, as whoever runs local models defines it.
+    pub fn local<T: Default + DeserializeOwned>(text: &str) -> Result<T, (usize, String)> {
+        #[derive(Deserialize)]
+        struct File<T> {
+            local: Option<T>,
+        }
+        Config::read(text).map(|file: File<T>| file.local.unwrap_or_default())
+    }
+
+    fn read<T: DeserializeOwned>(text: &str) -> Result<T, (usize, String)> {
         toml::from_str(text).map_err(|why| {
             let before = &text[..why.span().map_or(0, |span| span.start)];
             let named = before.rsplit_once('=').filter(|(_, value)| !value.contains('\n'));

@@ -140,7 +140,8 @@ impl Gateway {
         self.books.can_write(None)
     }
 
-    pub fn offered(&self, org: &str) -> Result<Vec<Offered>, Error> {
+    pub async fn offered(&self, org: &str) -> Result<Vec<Offered>, Error> {
+        self.routes.look(true).await;
         self.terms(org).map(|terms| self.routes.offered(terms.card(), &terms.floor))
     }
 

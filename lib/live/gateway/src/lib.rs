@@ -40,8 +40,10 @@ mod relay;
 mod reply;
 mod routes;
 mod setup;
+mod shelves;
 mod survey;
 mod terms;
+mod witnessed;
 
 pub use budget::Standing;
 pub use call::{Caller, RESERVED_TAGS, request_id};

@@ -52,7 +52,9 @@ impl Run {
             () = stopped.cancelled() => End::Cut("stopping", "the router is stopping".into()),
         };
         if matches!(end, End::Left | End::Error(..)) {
-            let wait = if rung.finishes_streams && matches!(end, End::Left) {
+            let wait = if self.witnessed.has_counts() {
+                Duration::ZERO
+            } else if rung.finishes_streams && matches!(end, End::Left) {
                 longest.saturating_sub(started.elapsed())
             } else if self.caller.watcher.is_some() && matches!(end, End::Left) {
                 Duration::ZERO
@@ -65,6 +67,7 @@ impl Run {
         if !matches!(end, End::Whole(_)) {
             // Hanging up is what stops the provider's meter.
             relay.body = futures_util::stream::empty().boxed();
+            self.witnessed.settle().await;
         }
 
         let calls = self.settle(rung, asked, &relay.observed, &end, started);
@@ -115,10 +118,11 @@ impl Run {
         end: &End,
         started: Instant,
     ) -> Vec<prism_receipt::Call<'static>> {
+        let own = self.witnessed.facts().failure;
         let (outcome, reason) = match end {
             End::Whole(_) => (Outcome::Ok, None),
             End::Left => (Outcome::Cancelled, Some("client_left")),
-            End::Error(..) => (Outcome::Error, Some("upstream_error")),
+            End::Error(..) => (Outcome::Error, own.or(Some("upstream_error"))),
             End::Cut(code @ "upstream_timeout", _) => (Outcome::Timeout, Some(*code)),
             End::Cut(code @ "stopping", _) => (Outcome::Cancelled, Some(*code)),
             End::Cut(code, _) => (Outcome::Error, Some(*code)),
@@ -128,10 +132,13 @@ impl Run {
                 (outcome, attempt.ms + started.elapsed().as_millis() as u64);
         }
         self.gateway.metrics.attempted(&rung.target.name, outcome);
-        if outcome != Outcome::Cancelled {
+        if outcome != Outcome::Cancelled && own.is_none() {
             rung.ended(&self.caller.org, outcome == Outcome::Ok);
         }
-        let (metered, is_estimate) = observed.metered(rung.provider, asked);
+        let (metered, is_estimate) = match self.witnessed.metered(rung.provider) {
+            Some(exact) => (Ok(exact), false),
+            None => observed.metered(rung.provider, asked),
+        };
         let mut calls = self.priced(rung, metered);
         for call in &mut calls {
             call.estimated |= is_estimate;

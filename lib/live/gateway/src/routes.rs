@@ -19,7 +19,7 @@ const MOCK: &str = "mock";
 
 pub(crate) struct Routes {
     pub targets: Vec<Target>,
-    named: BTreeMap<String, Vec<(usize, String)>>,
+    pub named: BTreeMap<String, Vec<(usize, String)>>,
 }
 
 pub(crate) struct Target {
@@ -41,6 +41,8 @@ pub(crate) struct Rung<'a> {
     pub region: Option<&'a str>,
     pub endpoint: Option<&'a Endpoint>,
     pub is_mock: bool,
+    /// It runs on this machine.
+    pub is_here: bool,
     reach: Reach,
     pub by_requested_id: bool,
     pub finishes_streams: bool,
@@ -68,7 +70,10 @@ impl Routes {
         let target = |(name, upstream): (&String, &Arc<dyn Upstream>)| {
             let written = config.upstreams.get(name).cloned().unwrap_or_default();
             let preset = presets().iter().find(|it| Some(&*it.id) == upstream.billing("").provider);
-            let seconds = written.answer_seconds.unwrap_or(config.limits.answer_seconds);
+            // A CPU may take as long over a whole answer as over a stream.
+            let config::Limits { answer_seconds, stream_seconds, .. } = config.limits;
+            let slow = upstream.shelf().map(|_| answer_seconds.max(stream_seconds));
+            let seconds = written.answer_seconds.or(slow).unwrap_or(answer_seconds);
             Target {
                 name: name.clone(),
                 upstream: upstream.clone(),
@@ -104,14 +109,20 @@ impl Routes {
         Some((self.targets.iter().position(|it| it.name == upstream)?, model))
     }
 
-    /// A prompt goes only to an upstream that is known to have the model, or to the only one.
-    fn candidates<'a>(&'a self, model: &'a str, card: &'a Card) -> Vec<Rung<'a>> {
+    /// A prompt goes only to an upstream that is known to have the model, or to the only one
+    /// that can't say. A shelf comes before a prefix, since a model's own name may be `openai/…`.
+    pub fn candidates<'a>(&'a self, model: &'a str, card: &'a Card) -> Vec<Rung<'a>> {
         if let Some(rungs) = self.named.get(model) {
             return rungs.iter().map(|(at, model)| self.targets[*at].rung(model, card)).collect();
+        } else if let Some((target, _)) = self.shelves().find(|(_, it)| it.has(model)) {
+            return vec![target.rung(model, card)];
         } else if let Some((at, model)) = self.prefixed(model) {
             return vec![self.targets[at].rung(model, card)];
+        } else if let Some((target, _)) = self.shelves().find(|(_, it)| it.is_meant(model)) {
+            return vec![target.rung(model, card)];
         }
-        let mut rungs: Vec<_> = self.targets.iter().map(|it| it.rung(model, card)).collect();
+        let others = self.targets.iter().filter(|it| it.upstream.shelf().is_none());
+        let mut rungs: Vec<_> = others.map(|it| it.rung(model, card)).collect();
         if rungs.len() > 1 {
             let is_own =
                 |it: &Rung| it.target.prefixes.iter().any(|start| model.starts_with(start));
@@ -135,8 +146,9 @@ impl Routes {
         let mut rungs = self.candidates(model, card);
         if rungs.is_empty() {
             let message = format!(
-                "no upstream is known to have {model}; ask for UPSTREAM/{model}, where UPSTREAM is one of: {}",
-                self.names()
+                "no upstream is known to have {model}; ask for UPSTREAM/{model}, where UPSTREAM is one of: {}{}",
+                self.names(),
+                self.shelved()
             );
             return Err(Refusal::new(StatusCode::NOT_FOUND, "model_not_found", message));
         }
@@ -205,7 +217,9 @@ impl Routes {
             .endpoints
             .iter()
             .filter(|it| billers.contains(&*it.provider) && it.model != "*");
-        let names: BTreeSet<_> = listed.map(|it| &it.model).chain(self.named.keys()).collect();
+        let shelved = Vec::from_iter(self.shelves().flat_map(|(_, it)| it.names()));
+        let names: BTreeSet<_> =
+            listed.map(|it| &it.model).chain(self.named.keys()).chain(&shelved).collect();
         let offered = |model: &String| {
             let mut rungs = self.candidates(model, card);
             rungs.retain(|rung| rung.meets(floor));
@@ -234,6 +248,7 @@ impl Target {
             region: billing.region,
             endpoint: card.find(&served).ok(),
             is_mock: billing.is_mock,
+            is_here: self.upstream.shelf().is_some(),
             reach: billing.reach,
             by_requested_id: billing.by_requested_id,
             finishes_streams: self.written.finish_streams.unwrap_or(billing.finishes_anyway),

@@ -16,9 +16,11 @@ mod request;
 pub mod sse;
 pub mod translate;
 mod upstream;
+mod witness;
 
 pub use mock::{Mock, StandIn};
 pub use protocol::Protocol;
 pub use remote::{Http, Preset, Settings, SettingsError, presets};
 pub use request::{Asked, BYTES_A_TOKEN, MODEL_BYTES_MAX};
-pub use upstream::{Billing, Body, Fault, Reach, Request, Response, Upstream};
+pub use upstream::{Billing, Body, Context, Fault, Reach, Request, Response, Shelf, Upstream};
+pub use witness::{Counts, Facts, Witness};

@@ -17,7 +17,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::{Value, json};
 
 use self::answer::Answer;
-use crate::{Billing, Fault, Protocol, Request, Response, Upstream};
+use crate::{Billing, Fault, Protocol, Request, Response, Shelf, Upstream};
 
 /// The same request always gets the same answer and usage, under a new id.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,6 +52,10 @@ impl Upstream for StandIn {
 
     fn billing(&self, model: &str) -> Billing<'_> {
         Billing { is_mock: true, ..self.0.billing(model) }
+    }
+
+    fn shelf(&self) -> Option<&dyn Shelf> {
+        self.0.shelf()
     }
 
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Fault>> {

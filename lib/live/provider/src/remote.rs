@@ -15,12 +15,13 @@ mod vertex;
 
 use std::fmt;
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::StatusCode;
+use http::{StatusCode, Uri};
 
 use self::address::Address;
 use self::bedrock::Bedrock;
-use self::client::Client;
+use self::client::{Call, Client};
 use self::connect::Connector;
 use self::key::Key;
 use self::plain::Plain;
@@ -108,10 +109,17 @@ impl Http {
 
     /// Fetches what is at `path` under the base URL, with the first key. A cloud has no such thing.
     pub async fn get(&self, path: &str) -> Result<Response, Fault> {
+        self.send_to(path, |uri| self.client.get(uri)).await
+    }
+
+    /// The same, with a body of JSON.
+    pub async fn post(&self, path: &str, body: Bytes) -> Result<Response, Fault> {
+        self.send_to(path, |uri| self.client.post(uri, <_>::default(), body)).await
+    }
+
+    async fn send_to(&self, path: &str, call: impl FnOnce(Uri) -> Call) -> Result<Response, Fault> {
         match (&self.route, self.address.join(path)) {
-            (Route::Plain(plain), Some(uri)) => {
-                self.client.send(plain.get(&self.client, uri, 0)?).await
-            }
+            (Route::Plain(plain), Some(uri)) => self.client.send(plain.keyed(call(uri), 0)?).await,
             _ => Err(Fault::NotSent("the upstream has no such path")),
         }
     }

@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use http::{HeaderMap, StatusCode};
 
-use crate::Protocol;
+use crate::{Protocol, Witness};
 
 pub trait Upstream: Send + Sync {
     /// Whether it takes this protocol for this model, with no translation.
@@ -18,9 +18,28 @@ pub trait Upstream: Send + Sync {
         1
     }
 
+    /// Only for an upstream that runs its models on this machine, and so knows which it has.
+    fn shelf(&self) -> Option<&dyn Shelf> {
+        None
+    }
+
     /// One attempt, with no retry and no time limit. Dropping the future or the body cancels it.
     /// No credential is ever in a response's body.
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Fault>>;
+}
+
+/// The models of an upstream, as they were when it last looked.
+pub trait Shelf: Send + Sync {
+    /// Looks again, if the last look is old. Unless it is urgent, only the first is waited for.
+    fn look(&self, is_urgent: bool) -> BoxFuture<'_, ()>;
+
+    fn names(&self) -> Vec<String>;
+
+    /// Whether that is the whole name of one of them.
+    fn has(&self, model: &str) -> bool;
+
+    /// Whether the name's form says that it is meant for this upstream, which may still lack it.
+    fn is_meant(&self, model: &str) -> bool;
 }
 
 /// How a call to some model is found on a rate card, and charged for.
@@ -63,6 +82,15 @@ pub struct Request {
     /// Those of the client's headers that belong to the protocol, such as `anthropic-beta`.
     pub headers: HeaderMap,
     pub body: Bytes,
+    pub context: Context,
+}
+
+/// For an upstream on this machine. None of it is sent anywhere.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// Calls may share a cache only within one scope.
+    pub scope: String,
+    pub witness: Witness,
 }
 
 pub struct Response {

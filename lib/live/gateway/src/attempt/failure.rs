@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use prism_meter::Metered;
-use prism_provider::{Fault, Protocol, translate};
+use prism_provider::{Facts, Fault, Protocol, translate};
 use prism_receipt::Outcome;
 
 use crate::Refusal;
@@ -92,6 +92,17 @@ impl Failure {
             blame,
             may_be_billed: false,
             billed: None,
+        }
+    }
+
+    /// An upstream that says why it failed is well, whatever became of the model or the call.
+    pub fn explain(&mut self, facts: &Facts) {
+        self.may_be_billed |= facts.counts.is_some();
+        if let Some(code) = facts.failure.filter(|_| self.status.is_some()) {
+            self.refusal.code = code;
+            if self.refusal.status != StatusCode::BAD_REQUEST {
+                (self.blame, self.reason) = (Blame::Endpoint, "it could not be served there");
+            }
         }
     }
 

@@ -84,7 +84,7 @@ impl Bedrock {
     }
 
     pub async fn send(&self, client: &Client, request: Request) -> Result<Response, Fault> {
-        let Request { protocol, model, stream, credential, headers, body } = request;
+        let Request { protocol, model, stream, credential, headers, body, .. } = request;
         let uri = match protocol {
             Protocol::Chat => self.chat.clone(),
             Protocol::Responses => self.responses.clone(),

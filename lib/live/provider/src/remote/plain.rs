@@ -56,11 +56,10 @@ impl Plain {
     }
 
     pub fn probe(&self, client: &Client, credential: usize) -> Result<Call, Fault> {
-        self.get(client, self.probe.clone(), credential)
+        self.keyed(client.get(self.probe.clone()), credential)
     }
 
-    pub fn get(&self, client: &Client, uri: Uri, credential: usize) -> Result<Call, Fault> {
-        let mut call = client.get(uri);
+    pub fn keyed(&self, mut call: Call, credential: usize) -> Result<Call, Fault> {
         self.authorize(&mut call, credential, self.key_header == Some(ANTHROPIC_KEY))?;
         Ok(call)
     }

@@ -92,7 +92,7 @@ impl Vertex {
     }
 
     pub async fn send(&self, client: &Client, request: Request) -> Result<Response, Fault> {
-        let Request { protocol, model, stream, credential, headers, body } = request;
+        let Request { protocol, model, stream, credential, headers, body, .. } = request;
         let uri = match protocol {
             Protocol::Chat => self.chat.clone(),
             Protocol::CountTokens => self.count.clone(),

@@ -38,6 +38,7 @@ fn request(protocol: Protocol, body: Value) -> Request {
         model: body["model"].as_str().unwrap_or("m").into(),
         stream: body["stream"] == true,
         credential: 0,
+        context: <_>::default(),
         headers: Default::default(),
         body: body.to_string().into(),
     }
