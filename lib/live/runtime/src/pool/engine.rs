@@ -1,0 +1,124 @@
+//! A loaded model, and the jobs that it has.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use prism_engine::wire::{Loaded, Order, Said};
+use prism_models::Digest;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use super::Status;
+use crate::chat::Dialect;
+use crate::lock;
+use crate::trouble::{Result, Trouble};
+
+pub(crate) struct Engine {
+    pub name: String,
+    pub loaded: Loaded,
+    pub digest: Digest,
+    /// Or why it can't chat.
+    pub dialect: std::result::Result<Dialect, String>,
+    pub(super) pid: u32,
+    /// What it was reckoned to need.
+    pub(super) bytes: u64,
+    pub(super) orders: UnboundedSender<String>,
+    pub(super) jobs: Mutex<Jobs>,
+}
+
+#[derive(Default)]
+pub(super) struct Jobs {
+    last: u64,
+    /// With whether each has a slot. What is said of one is bounded by the context.
+    open: HashMap<u64, (UnboundedSender<Said>, bool)>,
+    end: Option<Trouble>,
+}
+
+/// Dropping it cancels the job.
+pub(crate) struct Running {
+    engine: Arc<Engine>,
+    id: u64,
+    said: UnboundedReceiver<Said>,
+}
+
+pub(super) fn line(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map(|json| json + "\n").map_err(Trouble::failed)
+}
+
+impl Engine {
+    pub fn submit(self: &Arc<Self>, order: impl FnOnce(u64) -> Order) -> Result<Running> {
+        let (sender, said) = mpsc::unbounded_channel();
+        let mut jobs = lock(&self.jobs);
+        jobs.end.clone().map_or(Ok(()), Err)?;
+        jobs.last += 1;
+        let (id, order) = (jobs.last, order(jobs.last));
+        let _ = self.orders.send(line(&order)?);
+        jobs.open.insert(id, (sender, matches!(order, Order::Embed(..))));
+        Ok(Running { engine: self.clone(), id, said })
+    }
+
+    pub(super) fn hear(&self, said: Said) {
+        let mut jobs = lock(&self.jobs);
+        match said {
+            Said::Started { id, .. } | Said::Text { id, .. } => {
+                if let Some((sender, has_slot)) = jobs.open.get_mut(&id) {
+                    *has_slot = true;
+                    let _ = sender.send(said);
+                }
+            }
+            Said::Done { id, .. } | Said::Embedded { id, .. } | Said::Refused { id, .. } => {
+                let _ = jobs.open.remove(&id).map(|(sender, _)| sender.send(said));
+            }
+            Said::Loaded(_) | Said::Unloadable(_) => {}
+        }
+    }
+
+    /// Each job that is open, and any later one, ends in this.
+    pub(super) fn end(&self, why: Trouble) {
+        let mut jobs = lock(&self.jobs);
+        jobs.end = Some(why);
+        jobs.open.clear();
+    }
+
+    pub fn status(&self) -> Status {
+        let (jobs, loaded) = (lock(&self.jobs), &self.loaded);
+        let running = jobs.open.values().filter(|(_, has_slot)| *has_slot).count();
+        Status {
+            model: self.name.clone(),
+            device: loaded.device,
+            device_name: loaded.device_name.clone(),
+            fell_back: loaded.fell_back.clone(),
+            context_tokens: loaded.context_tokens,
+            slots: loaded.slots,
+            threads: loaded.threads,
+            running,
+            queued: jobs.open.len() - running,
+            pid: self.pid,
+            weights: format!("sha256:{}", self.digest.sha256),
+        }
+    }
+}
+
+impl Running {
+    pub async fn next(&mut self) -> Result<Said> {
+        match self.said.recv().await {
+            Some(Said::Refused { why, .. }) => Err(why.into()),
+            Some(said) => Ok(said),
+            None => {
+                let end = lock(&self.engine.jobs).end.clone();
+                Err(end.unwrap_or_else(|| Trouble::failed("the engine's answer is of the wrong sort")))
+            }
+        }
+    }
+
+    pub fn cancel(&self) {
+        if lock(&self.engine.jobs).open.contains_key(&self.id) {
+            let _ = line(&Order::Cancel(self.id)).map(|line| self.engine.orders.send(line));
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}

@@ -1,0 +1,84 @@
+//! How large a context, and how many slots, a model gets of the memory that is left.
+
+use std::num::NonZero;
+
+use prism_models::Model;
+
+use super::Pool;
+use crate::trouble::{Result, Trouble};
+use crate::{Settings, lock};
+
+/// Room for a coding agent's prompt. A model's whole context can take many times its weights.
+const CONTEXT_DEFAULT_MAX: u32 = 16_384;
+/// Less is of no use for a chat, so the load is refused.
+const CONTEXT_LOWERED_MIN: u32 = 2_048;
+/// Beyond this, a batch gains little on a CPU.
+const SLOTS_DEFAULT: u32 = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub context_tokens: u32,
+    pub slots: u32,
+}
+
+pub(super) fn slots_wanted(settings: &Settings) -> u32 {
+    settings.slots.map_or(SLOTS_DEFAULT, NonZero::get)
+}
+
+impl Plan {
+    /// Where its files don't say what a token takes, the weights alone.
+    pub fn bytes(self, model: &Model) -> u64 {
+        let tokens = u64::from(self.context_tokens) * u64::from(self.slots);
+        model.needs(tokens).or(model.bytes).unwrap_or_default()
+    }
+}
+
+impl Pool {
+    /// Idle models go before the context is lowered, and slots go before either.
+    pub(super) async fn make_room(&self, model: &Model) -> Result<Plan> {
+        let Settings { context, slots, .. } = self.settings;
+        let trained = model.facts.as_ref().ok().and_then(|it| it.context_tokens);
+        let context_tokens = context.map_or(CONTEXT_DEFAULT_MAX, NonZero::get).min(trained.unwrap_or(u32::MAX));
+        let narrow = Plan { context_tokens, slots: slots.map_or(1, NonZero::get) };
+        let lowest = context.map_or(CONTEXT_LOWERED_MIN.min(context_tokens), |_| context_tokens);
+        let least = Plan { context_tokens: lowest, ..narrow }.bytes(model);
+        loop {
+            let Some(memory) = (self.host.memory)() else {
+                return Ok(Plan { slots: slots_wanted(&self.settings), ..narrow });
+            };
+            // The system counts mapped weights as free.
+            let taken: u64 = lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.bytes)).sum();
+            let room = memory.available_bytes.min(memory.total_bytes.saturating_sub(taken));
+            if let Some(spare) = room.checked_sub(narrow.bytes(model)) {
+                // Slots are only for speed, so they leave half of the rest to other programs.
+                let wider = (narrow.slots..=slots_wanted(&self.settings)).rev();
+                let mut wider = wider.map(|slots| Plan { slots, ..narrow });
+                return Ok(wider.find(|it| it.bytes(model) <= room - spare / 2).unwrap_or(narrow));
+            } else if least <= memory.total_bytes && self.unload_one().await {
+                continue;
+            } else if least <= room {
+                let fits = model.context_that_fits(room, narrow.slots).unwrap_or(lowest);
+                return Ok(Plan { context_tokens: fits.clamp(lowest, context_tokens), ..narrow });
+            }
+            let [needed, free, total] = [least, room, memory.total_bytes].map(|it| it >> 20);
+            return Err(Trouble::short_of_memory(format!(
+                "{} needs about {needed} MiB with a context of {lowest} tokens, and {free} MiB of \
+                 {total} MiB are free; close something, or use a smaller model",
+                model.name
+            )));
+        }
+    }
+
+    /// The one that has been idle for longest. Returns whether there was one.
+    async fn unload_one(&self) -> bool {
+        let gone = {
+            let seats = lock(&self.seats);
+            let idle = seats.iter().find(|it| it.engine().is_some() && *it.calls.borrow() == 0);
+            let Some(seat) = idle else { return false };
+            seat.retired.cancel();
+            seat.gone.clone()
+        };
+        gone.cancelled().await;
+        true
+    }
+}
