@@ -99,16 +99,17 @@ fn settle(stamp: &Stamp) {
     std::thread::sleep(tick.saturating_sub(now.saturating_sub(changed)));
 }
 
-/// Hashes all of `from`, and says the size of each piece.
+/// Hashes all of `from`, and says how much it has read as it goes.
 pub(crate) fn feed(
     mut from: impl Read,
     hash: &mut Context,
     mut fed: impl FnMut(u64),
 ) -> io::Result<()> {
-    let mut buffer = vec![0; 1 << 20];
+    let (mut buffer, mut bytes) = (vec![0; 1 << 20], 0);
     while let read @ 1.. = from.read(&mut buffer)? {
         hash.update(&buffer[..read]);
-        fed(read as u64);
+        bytes += read as u64;
+        fed(bytes);
     }
     Ok(())
 }

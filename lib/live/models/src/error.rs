@@ -14,6 +14,48 @@ pub enum Error {
     NotModel(PathBuf),
     #[error("{} changed while it was read", .0.display())]
     Changed(PathBuf),
+    #[error(
+        "{0:?} is not OWNER/REPO, with any /PATH, :QUANT or @REVISION, or a huggingface.co link"
+    )]
+    Source(String),
+    #[error("the Hub's address {0}")]
+    Endpoint(&'static str),
+    #[error("the token has characters that no token has")]
+    Token,
+    #[error(
+        "{0} is gated: accept its terms on its page, and set HF_TOKEN to a token of that account"
+    )]
+    Gated(String),
+    #[error(
+        "{0} was not found: check its spelling, and if it is private set HF_TOKEN to a token that may read it"
+    )]
+    NotFound(String),
+    #[error("{0} has no such branch, tag or commit")]
+    NoRevision(String),
+    #[error(
+        "{0} has no GGUF model and no ONNX folder with a genai_config.json; look for a GGUF conversion of it"
+    )]
+    NoModels(String),
+    #[error("{asked:?} is no model of {repository}; its models: {}", choices(known))]
+    NoMatch { repository: String, asked: String, known: Vec<String> },
+    #[error("name one of these models: {}", choices(.0))]
+    Choose(Vec<String>),
+    #[error("{host} answered {status}: {said}")]
+    Status { host: String, status: u16, said: String },
+    #[error("the connection to {host} failed: {cause}; pull again to carry on")]
+    Network { host: String, cause: io::Error },
+    #[error("the Hub's answer can't be used: {}", plain(.0))]
+    Answer(String),
+    #[error("{0:?} arrived with another hash than the Hub lists, and was thrown away")]
+    Corrupt(String),
+    #[error("{needs} more bytes are needed in {}, which has {free} free", folder.display())]
+    NoSpace { folder: PathBuf, needs: u64, free: u64 },
+    #[error("{0} is being pulled or removed by another process")]
+    Busy(String),
+    #[error("{} is here already, and is not what the Hub has; remove that model first", .0.display())]
+    Differs(PathBuf),
+    #[error("{} is outside Prism's own folder of models, so Prism won't delete it", .0.display())]
+    NotOwn(PathBuf),
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
 }

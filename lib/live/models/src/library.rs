@@ -43,12 +43,11 @@ impl Library {
             for (path, format) in self.search(place, &mut listing.unsearched) {
                 let below = path.strip_prefix(place).ok().filter(|rest| *rest != Path::new(""));
                 let file = below.map_or(path.file_name().unwrap_or_default(), Path::as_os_str);
-                if !now.contains_key(&path) {
-                    let model =
-                        Model::read(&file.to_string_lossy(), &path, format, seen.get(&path));
+                now.entry(path.clone()).or_insert_with_key(|path| {
+                    let model = Model::read(&file.to_string_lossy(), path, format, seen.get(path));
                     listing.models.push(model.clone());
-                    now.insert(path, model);
-                }
+                    model
+                });
             }
         }
         *seen = now;
