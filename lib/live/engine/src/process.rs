@@ -34,7 +34,7 @@ fn cores() -> u32 {
 }
 
 #[cfg_attr(not(feature = "gguf"), allow(unused_variables))]
-fn with_model<T>(load: &Load, run: impl FnOnce(Model) -> T) -> Result<T, String> {
+fn with_model<T>(load: &Load, run: impl FnMut(Model) -> T) -> Result<T, String> {
     if load.context_tokens == 0 || load.slots == 0 || load.threads == Some(0) {
         return Err("the context, the slots and the threads must each be at least 1".into());
     }
