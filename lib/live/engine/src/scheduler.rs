@@ -11,7 +11,7 @@ use crate::wire::{Grammar, Job, Order, Refusal, Said, Stop};
 
 /// A job joins others only if each can then grow this much, or it would lose its slot at once.
 const SPARE_TOKENS: usize = 16;
-/// A job waits for another to read their shared prefix, if that saves at least this much.
+/// A job waits for another to read their shared prefix, if it is at least this long.
 const SHARED_TOKENS_MIN: usize = 32;
 
 pub(crate) struct Scheduler<'a> {
@@ -134,11 +134,11 @@ impl<'a> Scheduler<'a> {
 
     fn gains_by_waiting(&self, task: &Task) -> bool {
         self.running.iter().any(|(slot, other)| {
-            let wanted = self.cache.held(*slot) + SHARED_TOKENS_MIN;
-            other.tokens.len() >= wanted
+            let shared = common(&other.tokens, &task.tokens);
+            shared >= SHARED_TOKENS_MIN
+                && shared > self.cache.held(*slot)
                 && other.scope == task.scope
                 && self.model.backend.shares(*slot)
-                && common(&other.tokens, &task.tokens) >= wanted
         })
     }
 
