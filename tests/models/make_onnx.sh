@@ -2,8 +2,7 @@
 # Makes the ONNX test model, and fetches the libraries that run it. Needs micromamba.
 #
 #   tests/models/make_onnx.sh DIR
-#   PRISM_MODELS=DIR PRISM_ONNX_LIBRARY=DIR/ort/onnxruntime_genai/libonnxruntime-genai.so \
-#       cargo test -p prism-engine -- --ignored onnx
+#   PRISM_MODELS=DIR PRISM_ONNX_LIBRARY=DIR/ort cargo test -p prism-engine -- --ignored onnx
 set -eu
 
 out=${1:?usage: make_onnx.sh DIR}
@@ -24,4 +23,3 @@ python="$work/env/bin/python"
 LD_LIBRARY_PATH="$work/env/lib" PYTHONPATH="$out/ort" "$python" -m onnxruntime_genai.models.builder \
     --input "$work/weights" --output "$out/smollm2-135m-onnx" --cache_dir "$work/cache" \
     --precision int4 --execution_provider cpu --extra_options hf_token=false
-du -sh "$work" "$out/ort" "$out/smollm2-135m-onnx"

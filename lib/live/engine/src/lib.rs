@@ -3,8 +3,8 @@
 //! A back end only turns tokens into logits. Batching, prefix reuse, sampling, grammars and stop
 //! strings are written once, above it.
 
-// A build with no back end still refuses a load in words, and its tests run on a made-up model.
-#![cfg_attr(not(feature = "gguf"), allow(dead_code))]
+// Elsewhere there is no `serve`, and only the wire is used.
+#![cfg_attr(not(unix), allow(dead_code))]
 
 mod answer;
 mod backend;
@@ -13,6 +13,7 @@ mod embedding;
 #[cfg(feature = "gguf")]
 mod gguf;
 mod grammar;
+mod onnx;
 #[cfg(unix)]
 mod process;
 mod sampler;

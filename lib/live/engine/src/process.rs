@@ -10,7 +10,7 @@ use crate::scheduler::Scheduler;
 use crate::wire::{Format, Load, Order, Said};
 
 /// Speaks [`crate::wire`] on this process's stdin and stdout. Whatever else is printed from now
-/// on goes to stderr.
+/// on goes to stderr. Call it before starting any thread: an ONNX load sets environment variables.
 ///
 /// # Errors
 /// When a line is not of the wire, or the parent can't be written to.
@@ -33,7 +33,6 @@ fn cores() -> u32 {
     crate::backend::count(num_cpus::get_physical().min(num_cpus::get()))
 }
 
-#[cfg_attr(not(feature = "gguf"), allow(unused_variables))]
 fn with_model<T>(load: &Load, run: impl FnMut(Model) -> T) -> Result<T, String> {
     if load.context_tokens == 0 || load.slots == 0 || load.threads == Some(0) {
         return Err("the context, the slots and the threads must each be at least 1".into());
@@ -43,7 +42,7 @@ fn with_model<T>(load: &Load, run: impl FnMut(Model) -> T) -> Result<T, String> 
         Format::Gguf => crate::gguf::with_model(load, run),
         #[cfg(not(feature = "gguf"))]
         Format::Gguf => Err("this build can't run GGUF models".into()),
-        Format::Onnx { .. } => Err("this build can't run ONNX models".into()),
+        Format::Onnx { library } => crate::onnx::with_model(load, library.as_deref(), run),
     }
 }
 

@@ -9,6 +9,8 @@
 mod child;
 #[cfg(feature = "gguf")]
 mod gguf;
+mod jobs;
+mod onnx;
 
 use child::Engine;
 use prism_engine::wire::Load;

@@ -13,6 +13,7 @@ pub(super) fn tensor(kind: u32) -> Option<(&'static str, u64, u64)> {
         (23, "IQ4_XS", 256, 136), (24, "I8", 1, 1), (25, "I16", 1, 2), (26, "I32", 1, 4),
         (27, "I64", 1, 8), (28, "F64", 1, 8), (29, "IQ1_M", 256, 56), (30, "BF16", 1, 2),
         (34, "TQ1_0", 256, 54), (35, "TQ2_0", 256, 66), (39, "MXFP4", 32, 17),
+        (40, "NVFP4", 64, 36), (41, "Q1_0", 128, 18),
     ];
     TYPES.iter().find(|row| row.0 == kind).map(|&(_, name, weights, bytes)| (name, weights, bytes))
 }
@@ -27,6 +28,7 @@ pub(super) fn file(kind: u64) -> Option<&'static str> {
         (20, "IQ2_XS"), (21, "Q2_K_S"), (22, "IQ3_XS"), (23, "IQ3_XXS"), (24, "IQ1_S"),
         (25, "IQ4_NL"), (26, "IQ3_S"), (27, "IQ3_M"), (28, "IQ2_S"), (29, "IQ2_M"), (30, "IQ4_XS"),
         (31, "IQ1_M"), (32, "BF16"), (36, "TQ1_0"), (37, "TQ2_0"), (38, "MXFP4_MOE"),
+        (39, "NVFP4"), (40, "Q1_0"),
     ];
     TYPES.iter().find(|row| row.0 == kind).map(|row| row.1)
 }
