@@ -36,7 +36,7 @@ pub(crate) fn with_model<T>(
     let context_tokens = load.context_tokens.min(folder.context_length);
     let threads = load.threads.unwrap_or(1);
     let start = |device| {
-        let weights = weights(&api, &load.path, device, threads)?;
+        let weights = weights(&api, load, device, threads)?;
         Slots::new(weights, &folder, &vocabulary, context_tokens, load.slots).map(|it| (it, device))
     };
     let on_cpu = |why: String| match start(Device::Cpu) {
@@ -64,11 +64,11 @@ pub(crate) fn with_model<T>(
 
 fn weights<'a>(
     api: &'a Api,
-    folder: &Path,
+    load: &Load,
     device: Device,
     threads: u32,
 ) -> Result<ffi::Model<'a>, String> {
-    let overlay = json!({
+    let mut overlay = json!({
         "model": {
             // It skips padding, and many models pad with the token that ends each turn of a chat.
             "pad_token_id": -1,
@@ -76,12 +76,21 @@ fn weights<'a>(
         },
         "search": { "batch_size": 1, "num_beams": 1, "num_return_sequences": 1 },
     });
+    if load.slots > 1 {
+        // Each generator would take a whole context's memory at once. Without that buffer it takes
+        // twice what its tokens need, and copies them at each step.
+        overlay["search"]["past_present_share_buffer"] = false.into();
+    }
     let wants_cuda = device == Device::Cuda;
     let model =
-        api.model(folder, &overlay.to_string(), wants_cuda).map_err(|why| match wants_cuda {
-            true => format!("CUDA, which needs the onnxruntime-genai-cuda package, failed: {why}"),
-            false => why,
-        })?;
+        api.model(&load.path, &overlay.to_string(), wants_cuda).map_err(
+            |why| match wants_cuda {
+                true => {
+                    format!("CUDA, which needs the onnxruntime-genai-cuda package, failed: {why}")
+                }
+                false => why,
+            },
+        )?;
     match model.device()? {
         found if found == name(device) => Ok(model),
         found => Err(format!("{} was asked for, and ONNX Runtime chose {found}", name(device))),

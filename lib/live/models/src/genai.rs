@@ -14,6 +14,9 @@ use crate::{Error, Facts, Kind};
 pub(crate) const CONFIG: &str = "genai_config.json";
 /// Real ones are a few kilobytes.
 const CONFIG_BYTES_MAX: u64 = 1 << 20;
+/// A key and a value of 32 bits, each held twice by an engine with several slots. The file doesn't
+/// say when a GPU's graph has 16.
+const KV_BYTES: u64 = 2 * 4 * 2;
 
 #[derive(Deserialize)]
 struct Config {
@@ -66,9 +69,8 @@ pub(crate) fn facts(folder: &Path, files: &Stamps) -> Result<Facts, String> {
     if let Some(file) = decoder.filename.filter(|file| stamp(&folder.join(file)).is_none()) {
         return Err(failed(&format!("it names {file:?}, which is not in the folder")));
     }
-    // Keys and values, in 32 bits: the file doesn't say when a GPU's graph halves that.
     let factors =
-        [decoder.num_hidden_layers, decoder.num_key_value_heads, decoder.head_size, Some(2 * 4)];
+        [decoder.num_hidden_layers, decoder.num_key_value_heads, decoder.head_size, Some(KV_BYTES)];
     Ok(Facts {
         architecture: plain(&r#type),
         kind: Kind::Chat,

@@ -107,7 +107,13 @@ impl Backend for Slots<'_> {
     fn keep(&mut self, slot: usize, tokens: usize) -> usize {
         let is_of_use = tokens > 0 && !self.differ(tokens, self.slots[slot].tokens.len());
         let slot = &mut self.slots[slot];
-        if is_of_use && slot.generator.as_mut().is_some_and(|it| it.rewind(tokens).is_ok()) {
+        // Only a step frees the memory of what is forgotten, so the last token is read again.
+        let rewind = |generator: &mut Generator| {
+            generator
+                .rewind(tokens - 1)
+                .and_then(|()| generator.append(&slot.tokens[tokens - 1..tokens]))
+        };
+        if is_of_use && slot.generator.as_mut().map(rewind) == Some(Ok(())) {
             slot.tokens.truncate(tokens);
         } else {
             *slot = Slot::default();

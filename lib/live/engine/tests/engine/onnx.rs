@@ -108,12 +108,25 @@ fn answers_are_the_same_alone_together_and_in_a_pool_too_small() {
 #[test]
 #[ignore = "needs PRISM_MODELS and PRISM_ONNX_LIBRARY"]
 fn a_prefix_is_reused_within_its_scope() {
-    let mut engine = start(&real());
+    let mut engines = [1, 4].map(|slots| start(&Load { slots, ..real() }));
     for (scope, last, cached) in [("a", 50, 0), ("a", 44, 135), ("a", 60, 147), ("b", 60, 0)] {
-        let [heard] =
-            run(&mut engine, [Job { scope: scope.into(), ..job(&counting(10..last), 12) }]);
-        assert_eq!((heard.cached, heard.text), (cached, counting(last..last + 3)));
+        for engine in &mut engines {
+            let [heard] =
+                run(engine, [Job { scope: scope.into(), ..job(&counting(10..last), 12) }]);
+            assert_eq!((heard.cached, heard.text), (cached, counting(last..last + 3)));
+        }
     }
+}
+
+#[test]
+#[ignore = "needs PRISM_MODELS and PRISM_ONNX_LIBRARY"]
+fn a_prefix_cut_many_times_to_make_room_is_still_right() {
+    let mut engine = start(&Load { context_tokens: 200, ..real() });
+    let scoped = |scope: &str, job| [Job { scope: scope.into(), ..job }];
+    run(&mut engine, scoped("a", job(&counting(10..50), 1)));
+    run(&mut engine, scoped("b", job(&counting(60..69), 28)));
+    let [heard] = run(&mut engine, scoped("a", job(&counting(10..46), 12)));
+    assert_eq!((heard.cached, heard.text), (137, counting(46..49)));
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn an_onnx_config_reads_the_same_however_it_was_saved() {
     let folder = home.onnx("phi");
     let facts = Model::at(&folder).unwrap().facts.unwrap();
     let read = (&*facts.architecture, facts.context_tokens, facts.kv_bytes_per_token);
-    assert_eq!(read, ("phi3", Some(4096), Some(32 * 8 * 96 * 8)));
+    assert_eq!(read, ("phi3", Some(4096), Some(32 * 8 * 96 * 16)));
     let marked = format!("\u{feff}{}", CONFIG.replace('\n', "\r\n"));
     for saved in [marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), marked.into_bytes()] {
         home.write("phi/genai_config.json", saved);
