@@ -1,7 +1,7 @@
 //! The agent as the binary sets it up, and the ways to drive it.
 
 pub mod edits;
-mod headless;
+pub mod headless;
 pub mod held;
 pub mod host;
 pub mod instructions;

@@ -3,6 +3,8 @@
 #[cfg(feature = "agent")]
 mod acp;
 mod adjust;
+#[cfg(feature = "local")]
+mod benchmark;
 mod bundle;
 mod calls;
 mod card;
@@ -26,11 +28,15 @@ mod models;
 mod price;
 mod prove;
 mod pubkey;
+#[cfg(feature = "local")]
+mod pull;
 mod reconcile;
 mod reference;
 mod release;
 mod report;
 mod reprice;
+#[cfg(feature = "local")]
+mod run;
 #[cfg(feature = "router")]
 mod serve;
 mod sessions;
@@ -123,6 +129,15 @@ pub enum Command {
     /// Be an editor's agent, over the Agent Client Protocol on stdin and stdout
     #[cfg(feature = "agent")]
     Acp(acp::Args),
+    /// Ask a model on this machine
+    #[cfg(feature = "local")]
+    Run(run::Args),
+    /// Fetch a model from Hugging Face
+    #[cfg(feature = "local")]
+    Pull(pull::Args),
+    /// Time a local model: its first token, and its prompt and decode rates
+    #[cfg(feature = "local")]
+    Benchmark(benchmark::Args),
     /// Look for a newer release, download it, apply it, or go back
     #[cfg(feature = "update")]
     Update(update::Args),
@@ -165,6 +180,12 @@ impl Command {
             Command::Chat(options) => crate::agent::block_on(crate::chat::run(&options)),
             #[cfg(feature = "agent")]
             Command::Acp(args) => args.run(),
+            #[cfg(feature = "local")]
+            Command::Run(args) => args.run(),
+            #[cfg(feature = "local")]
+            Command::Pull(args) => args.run(),
+            #[cfg(feature = "local")]
+            Command::Benchmark(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

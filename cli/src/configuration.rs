@@ -17,7 +17,10 @@ const FILE_BYTES_MAX: u64 = 4 << 20;
 /// The key for `--upstream`. No provider's own key goes to an address that it wasn't set for.
 const UPSTREAM_KEY: &str = "PRISM_UPSTREAM_KEY";
 
-#[derive(Clone, clap::Args)]
+/// The upstream that runs models here.
+pub const LOCAL: &str = "local";
+
+#[derive(Clone, Default, clap::Args)]
 pub struct ConfigArgs {
     /// The configuration [default: prism.toml in PRISM_HOME, if it is there]
     #[arg(long, value_name = "FILE", env = "PRISM_CONFIG")]
@@ -25,6 +28,13 @@ pub struct ConfigArgs {
 }
 
 impl ConfigArgs {
+    /// For what has no flag of its own.
+    #[cfg(feature = "local")]
+    pub fn usual() -> Self {
+        let config = std::env::var_os("PRISM_CONFIG").filter(|it| !it.is_empty());
+        ConfigArgs { config: config.map(Into::into) }
+    }
+
     pub fn path(&self) -> Outcome<PathBuf> {
         self.config.clone().map_or_else(|| state::home().map(|home| home.file("prism.toml")), Ok)
     }
@@ -44,7 +54,7 @@ impl ConfigArgs {
             .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", path.display())))
     }
 
-    /// With its cards, and no upstream yet.
+    /// With its cards, and no upstream yet but this machine.
     pub fn setup(&self) -> Outcome<Setup> {
         let (mut setup, path) = (Setup::new(self.parse(&self.text()?)?), self.path()?);
         let beside = |file: &Path| path.with_file_name("").join(file);
@@ -57,6 +67,8 @@ impl ConfigArgs {
                 setup.contracts.insert(file.clone(), Arc::new(agreed));
             }
         }
+        #[cfg(feature = "local")]
+        setup.upstreams.insert(LOCAL.into(), crate::local::shared(self)?);
         Ok(Setup { card: Arc::new(card), ..setup })
     }
 }
@@ -71,25 +83,37 @@ pub struct Upstreams<'a> {
 }
 
 impl Upstreams<'_> {
+    pub fn none(&self) -> Failure {
+        let usual = presets().iter().filter_map(|it| it.key_variables.first()).take(3);
+        let usual = Vec::from_iter(usual.map(String::as_str)).join(", ");
+        let pull = if cfg!(feature = "local") { " pull a model," } else { "" };
+        Failure::new("there is no upstream").hint(format!(
+            "set a provider's key ({usual}, …), pass --upstream URL,{pull} or try {}",
+            self.mock_flag
+        ))
+    }
+
     pub fn add_to(&self, mut setup: Setup) -> Outcome<Setup> {
-        if self.is_mock && setup.config.upstreams.is_empty() {
+        let is_only_local = self.provider == Some(LOCAL) && self.url.is_none();
+        if is_only_local
+            && setup.upstreams.contains_key(LOCAL)
+            && !setup.config.upstreams.contains_key(LOCAL)
+        {
+            return Ok(setup);
+        }
+        let mut rungs = setup.config.models.values().flatten();
+        let is_on_a_ladder = rungs.any(|rung| rung.split('/').next() == Some(LOCAL));
+        if (self.is_mock || self.url.or(self.provider).is_some()) && !is_on_a_ladder {
+            setup.upstreams.clear();
+        }
+        if self.is_mock && setup.config.upstreams.is_empty() && setup.upstreams.is_empty() {
             return Ok(setup.with_upstream("mock", Arc::new(Mock)));
         } else if self.is_mock {
             return Ok(setup.with_stand_ins(&variable)?);
         }
         let Some(url) = self.url else {
             setup = setup.with_remote_upstreams(&variable)?;
-            let usual = presets().iter().filter_map(|it| it.key_variables.first()).take(3);
-            let usual = Vec::from_iter(usual.map(String::as_str)).join(", ");
-            let hint = format!(
-                "set a provider's key ({usual}, …), pass --upstream URL, or try {}",
-                self.mock_flag
-            );
-            return if setup.upstreams.is_empty() {
-                Err(Failure::new("there is no upstream").hint(hint))
-            } else {
-                Ok(setup)
-            };
+            return if setup.upstreams.is_empty() { Err(self.none()) } else { Ok(setup) };
         };
         let (url, provider) = (Some(url.into()), self.provider.map(String::from));
         let keys = Vec::from_iter(variable(UPSTREAM_KEY).map(|_| UPSTREAM_KEY.into()));

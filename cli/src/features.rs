@@ -29,6 +29,12 @@ const FEATURES: &[Feature] = &[
         build: "live",
         commands: &["chat", "tools", "init", "mcp", "acp", "-p"],
     },
+    Feature {
+        name: "runtime",
+        built_in: cfg!(feature = "local"),
+        build: "full",
+        commands: &["run", "pull", "benchmark", "models --local"],
+    },
 ];
 
 fn built_in() -> Vec<&'static str> {
@@ -64,7 +70,7 @@ pub fn version() -> String {
 /// Hidden commands that take any arguments, so that [`refusal`] answers instead of the parser.
 pub fn stand_ins() -> impl Iterator<Item = clap::Command> {
     absent().flat_map(|feature| {
-        feature.commands.iter().filter(|name| !name.starts_with('-')).map(|name| {
+        feature.commands.iter().filter(|name| !name.contains(['-', ' '])).map(|name| {
             let rest = clap::Arg::new("arguments").num_args(0..).allow_hyphen_values(true);
             let command = clap::Command::new(name).hide(true).disable_help_flag(true);
             command.about(feature.lacks(name)).arg(rest.hide(true))

@@ -14,6 +14,10 @@ mod failure;
 mod features;
 mod handover;
 mod invoice;
+#[cfg(feature = "local")]
+mod line;
+#[cfg(feature = "local")]
+mod local;
 mod output;
 mod period;
 mod pin_files;
@@ -65,6 +69,11 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Outcome {
+    // Before anything else, since an engine sets variables while it has only one thread.
+    #[cfg(feature = "local")]
+    if state::arguments() == [local::ENGINE] {
+        return prism_engine::serve().map(|()| failure::Exit::Holds).map_err(Failure::new);
+    }
     features::refusal_of_flags(&state::arguments()).map_or(Ok(()), Err)?;
     let has_agent = cfg!(feature = "agent");
     let parser =

@@ -26,13 +26,22 @@ impl Bar {
         let (bar, watched) = (self.0.clone(), std::io::stderr().is_terminal());
         Arc::new(move |bytes| {
             if watched {
-                if bar.is_hidden() && bar.elapsed() > QUIET_FOR {
-                    bar.set_draw_target(ProgressDrawTarget::stderr());
-                }
-                bar.inc(bytes);
+                shown(&bar).inc(bytes);
             }
         })
     }
+
+    #[cfg(feature = "local")]
+    pub fn set(&self, bytes: u64) {
+        shown(&self.0).set_position(bytes);
+    }
+}
+
+fn shown(bar: &ProgressBar) -> &ProgressBar {
+    if bar.is_hidden() && bar.elapsed() > QUIET_FOR {
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+    bar
 }
 
 impl Drop for Bar {

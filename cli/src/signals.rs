@@ -36,6 +36,15 @@ pub fn ends() -> Outcome<impl Stream<Item = ()> + Unpin> {
     of(&[SignalKind::terminate(), SignalKind::hangup()])
 }
 
+#[cfg(feature = "local")]
+pub async fn until_stopped(work: impl Future<Output = Outcome>) -> Outcome {
+    let mut stops = stops_or_hangup()?;
+    tokio::select! {
+        outcome = work => outcome,
+        _ = futures_util::StreamExt::next(&mut stops) => Ok(crate::failure::Exit::Interrupted),
+    }
+}
+
 #[cfg(windows)]
 pub fn stops() -> Outcome<impl Stream<Item = ()> + Unpin> {
     let mut signal = tokio::signal::windows::ctrl_c().map_err(Failure::new)?;

@@ -38,13 +38,17 @@ pub fn print_line(line: &impl serde::Serialize) -> bool {
 }
 
 pub fn input(prompt: &str, schema: Option<&Path>) -> Outcome<Input> {
-    let piped = if prompt == "-" || is_piped() { Some(read_stdin()?) } else { None };
-    let texts = Some(prompt.to_owned()).filter(|it| it != "-").into_iter().chain(piped);
-    let input =
-        Input::from(Message::user(texts.filter(|it| !it.trim().is_empty()).map(Block::text)));
+    let input = Input::from(Message::user(with_piped(prompt)?.into_iter().map(Block::text)));
     let Some(path) = schema else { return Ok(input) };
     let schema = serde_json::from_str(&prism_ledger::read_text(path, INPUT_BYTES_MAX)?);
     Ok(input.with_schema(schema.map_err(|why| Failure::new(format!("{}: {why}", path.display())))?))
+}
+
+/// The prompt and any piped input, but for what is blank.
+pub fn with_piped(prompt: &str) -> Outcome<Vec<String>> {
+    let piped = if prompt == "-" || is_piped() { Some(read_stdin()?) } else { None };
+    let texts = Some(prompt.to_owned()).filter(|it| it != "-").into_iter().chain(piped);
+    Ok(texts.filter(|it| !it.trim().is_empty()).collect())
 }
 
 fn is_piped() -> bool {

@@ -17,17 +17,20 @@ pub fn path(session: &str) -> Outcome<PathBuf> {
 
 impl Hook for Held {
     fn on_receipt(&self, receipt: &Receipted, context: &Context) {
-        if context.session().is_none_or(|it| !it.choice().provider.starts_with("router at ")) {
-            return;
+        if context.session().is_some_and(|it| it.choice().provider.starts_with("router at ")) {
+            keep(context.session_id(), receipt);
         }
-        let line = format!("{}\n", receipt.line);
-        let keep = |path: PathBuf| {
-            state::private_file(&path)
-                .and_then(|mut file| file.write_all(line.as_bytes()))
-                .map_err(Failure::new)
-        };
-        if let Err(why) = path(context.session_id()).and_then(keep) {
-            words::warn(&format!("the receipt {} is kept only in the session: {why}", receipt.id));
-        }
+    }
+}
+
+pub fn keep(session: &str, receipt: &Receipted) {
+    let line = format!("{}\n", receipt.line);
+    let keep = |path: PathBuf| {
+        state::private_file(&path)
+            .and_then(|mut file| file.write_all(line.as_bytes()))
+            .map_err(Failure::new)
+    };
+    if let Err(why) = path(session).and_then(keep) {
+        words::warn(&format!("your copy of the receipt {} was not written: {why}", receipt.id));
     }
 }

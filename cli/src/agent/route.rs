@@ -14,7 +14,7 @@ use prism_sources::{Kind, Source};
 use super::Options;
 use super::settings::Settings;
 use super::sources::Sources;
-use crate::configuration::{Upstreams, variable};
+use crate::configuration::{LOCAL, Upstreams, variable};
 use crate::failure::{Failure, Outcome};
 use crate::state;
 
@@ -87,20 +87,32 @@ impl Route {
         let pinned = named.filter(|_| !is_mock && url.is_none());
         if let Some(name) = pinned {
             // One that needs no key, such as Ollama, is in no file and is found by no variable.
-            let own = setup.config.upstreams.remove(name).unwrap_or_default();
-            setup.config.upstreams = [(name.into(), own)].into();
+            let usual = (!setup.upstreams.contains_key(name)).then(Default::default);
+            let own = setup.config.upstreams.remove(name).or(usual);
+            setup.config.upstreams = own.into_iter().map(|own| (name.into(), own)).collect();
             setup.config.models.retain(|_, ladder| {
                 ladder.retain(|rung| rung.split('/').next() == Some(name));
                 !ladder.is_empty()
             });
         }
-        let setup = Upstreams { is_mock, url, provider: named, mock_flag: "--provider mock" }
-            .add_to(setup)?;
+        let upstreams = Upstreams { is_mock, url, provider: named, mock_flag: "--provider mock" };
+        let setup = upstreams.add_to(setup)?;
         let bills = |provider: &str| {
             is_mock || setup.upstreams.values().any(|it| it.billing("").provider == Some(provider))
         };
         let usual_model = USUAL.iter().find(|it| bills(it.0)).map(|it| it.1.into());
+        let is_only_local = setup.remote.is_empty() && !is_mock;
+        #[cfg(feature = "local")]
+        let usual_model =
+            usual_model.or_else(|| crate::local::usual_model().filter(|_| is_only_local));
+        if is_only_local
+            && named.is_none()
+            && usual_model.as_ref().or(settings.model.as_ref()).is_none()
+        {
+            return Err(upstreams.none());
+        }
         let origins = setup.remote.iter().map(|(name, it)| format!("{name} at {}", it.origin()));
+        let origins = origins.chain(is_only_local.then(|| "this machine".into()));
         let name = if is_mock {
             "a mock; no model is called".into()
         } else {
@@ -109,6 +121,7 @@ impl Route {
         // A session keeps this name, so that it is never resumed by another route unasked.
         let label =
             url.and(setup.remote.values().next()).map(|it| format!("upstream at {}", it.origin()));
+        let named = named.or(is_only_local.then_some(LOCAL));
         let label = label.or(named.map(String::from)).unwrap_or("gateway".into());
         let gateway = Gateway::open(setup, &state::home()?)?;
         let provider =
@@ -123,8 +136,7 @@ impl Route {
 
     pub async fn close(&self) {
         if let Some(gateway) = &self.gateway {
-            gateway.stop();
-            let _ = tokio::time::timeout(CLOSE_WITHIN, gateway.finish()).await;
+            close(gateway).await;
         }
     }
 
@@ -143,6 +155,11 @@ impl Route {
             || Failure::new(format!("no model is named for {}", self.name)).hint("pass --model");
         wanted.map(String::from).or(self.usual_model.clone()).ok_or_else(none)
     }
+}
+
+pub async fn close(gateway: &Gateway) {
+    gateway.stop();
+    let _ = tokio::time::timeout(CLOSE_WITHIN, gateway.finish()).await;
 }
 
 struct Nowhere(String);

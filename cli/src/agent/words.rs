@@ -1,6 +1,7 @@
 //! Short lines about a run, for people. None holds a control character.
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use prism_agent::{Block, Event, ToolCall, Totals, text_of};
 use prism_report::escape;
@@ -11,8 +12,19 @@ const LINE_CHARS_MAX: usize = 160;
 const SUBJECTS: [&str; 10] =
     ["command", "pattern", "url", "query", "path", "description", "prompt", "to", "question", "id"];
 
+/// What takes the place of stderr, for a chat whose editor has the terminal.
+pub static ASIDE: OnceLock<Aside> = OnceLock::new();
+type Aside = Box<dyn Fn(&str) + Send + Sync>;
+
 pub fn warn(text: &str) {
-    let _ = writeln!(std::io::stderr(), "warning: {}", escape(text));
+    note(&format!("warning: {text}"));
+}
+
+pub fn note(text: &str) {
+    match ASIDE.get() {
+        Some(say) => say(text),
+        None => _ = writeln!(std::io::stderr(), "{}", escape(text)),
+    }
 }
 
 pub fn first_line(text: &str) -> String {
@@ -111,6 +123,11 @@ pub fn step(event: &Event) -> Option<String> {
 
 /// The lines and tabs stay, and every other control character is spelt out.
 pub fn inert(text: &str) -> String {
+    piece(&Vec::from_iter(text.lines()).join("\n"))
+}
+
+/// The same for a part of a stream, whose last line end counts.
+pub fn piece(text: &str) -> String {
     let line = |line: &str| Vec::from_iter(line.split('\t').map(escape)).join("\t");
-    Vec::from_iter(text.lines().map(line)).join("\n")
+    Vec::from_iter(text.split('\n').map(line)).join("\n")
 }

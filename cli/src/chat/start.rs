@@ -39,7 +39,11 @@ pub async fn run(options: &Options) -> Outcome {
     let mut editor =
         screen.is_terminal.then(|| Editor::start(screen.clone(), workspace, draft, typed.clone()));
     match editor {
-        Some(_) => drop(typed),
+        Some(_) => {
+            let screen = screen.clone();
+            words::ASIDE.get_or_init(|| Box::new(move |text| screen.note(text)));
+            drop(typed)
+        }
         None => drop(std::thread::spawn(move || read_lines(&typed))),
     }
     let interrupts = editor.as_ref().map(|it| it.interrupts.clone()).unwrap_or_default();

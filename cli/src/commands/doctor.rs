@@ -40,6 +40,12 @@ impl Args {
         if let Err(why) = self.router(&mut checks) {
             checks.push(judged("router", Err(why)));
         }
+        #[cfg(feature = "local")]
+        checks.extend(
+            crate::local::shared(&self.config)
+                .iter()
+                .flat_map(|it| crate::local::machine::checks(it)),
+        );
         let [broken, open] =
             [Mark::Bad, Mark::Open].map(|mark| checks.iter().filter(|it| it.0 == mark).count());
         let describe = |(mark, label, text): &Check| {
@@ -78,7 +84,7 @@ impl Args {
         checks.push((Mark::Good, "router", format!("its configuration holds, for {address}")));
         if setup.remote.is_empty() {
             checks.push((
-                Mark::Open,
+                if setup.upstreams.is_empty() { Mark::Open } else { Mark::Note },
                 "upstream",
                 "none is configured, and no provider's key is set".into(),
             ));

@@ -1,5 +1,7 @@
 mod cut;
 mod list;
+#[cfg(feature = "local")]
+mod local;
 mod tools;
 
 use std::io::IsTerminal;
@@ -36,6 +38,11 @@ async fn serve() -> Outcome {
     if std::io::stdin().is_terminal() {
         eprintln!("Serving MCP on standard input, for another agent to start. Ctrl-D ends it.");
     }
-    let server = prism_mcp::Server::new("prism", tools::all());
+    let tools = [
+        tools::all(),
+        #[cfg(feature = "local")]
+        local::all(),
+    ];
+    let server = prism_mcp::Server::new("prism", tools.concat());
     server.serve_stdio().await.map(|()| Exit::Holds).map_err(Failure::new)
 }

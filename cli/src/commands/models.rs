@@ -15,6 +15,9 @@ use crate::state;
 pub struct Args {
     /// List the endpoints whose names hold all these words
     words: Vec<String>,
+    /// List the models on this machine instead
+    #[arg(long, conflicts_with_all = ["provider", "family", "region", "stale", "unpriced", "in_use", "check", "subprocessors", "files"])]
+    local: bool,
     /// List only this provider's
     #[arg(long, value_name = "ID")]
     provider: Option<String>,
@@ -63,7 +66,16 @@ struct Answer<'a> {
 impl Args {
     pub fn run(self) -> Outcome {
         let mut output = Output { ..self.output };
-        self.answer(&mut output)
+        if !self.local {
+            return self.answer(&mut output);
+        }
+        crate::features::refusal("models --local").map_or(Ok(()), Err)?;
+        #[cfg(feature = "local")]
+        crate::agent::block_on(async {
+            let local = crate::local::shared(&crate::configuration::ConfigArgs::usual())?;
+            crate::local::listing::list(&local, &self.words, &mut output).await
+        })?;
+        Ok(Exit::Holds)
     }
 
     pub fn answer(self, audience: &mut impl Audience) -> Outcome {

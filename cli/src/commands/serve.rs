@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use prism_gateway::Setup;
 use prism_report::terminal::{Mark, Page};
-use prism_router::{LOCAL_ORG, Router};
+use prism_router::{LOCAL_ORG, Mount, Router};
 
 use crate::configuration::{ConfigArgs, Upstreams};
 use crate::failure::{Exit, Failure, Outcome};
@@ -40,7 +42,11 @@ impl Args {
         let runtime = tokio::runtime::Runtime::new().map_err(Failure::new)?;
         let served = runtime.block_on(async {
             let stops = crate::signals::stops()?;
-            let router = Router::bind(setup, &home, address).await?;
+            let mounts: Vec<Arc<dyn Mount>> = vec![
+                #[cfg(feature = "local")]
+                Arc::new(crate::local::routes::Routes(crate::local::shared(&self.config)?)),
+            ];
+            let router = Router::bind_with(setup, &home, address, mounts).await?;
             self.announce(&router)?;
             router.serve(stops).await;
             Ok(Exit::Holds)
@@ -65,6 +71,9 @@ impl Args {
             remote.iter().filter(|_| !self.mock).for_each(|(name, it)| {
                 page.field("upstream", &format!("{name} at {}", it.origin()))
             });
+            if upstreams.values().any(|it| it.shelf().is_some()) {
+                page.field("upstream", "this machine, with what `prism models --local` lists");
+            }
             page.field(
                 "clients",
                 &match config.clients.len() {

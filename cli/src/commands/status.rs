@@ -9,7 +9,7 @@ use prism_usage::Totals;
 use serde_json::json;
 
 use crate::configuration::{ConfigArgs, variable};
-use crate::failure::{Exit, Outcome};
+use crate::failure::{Exit, Failure, Outcome};
 use crate::output::Output;
 use crate::state;
 
@@ -23,41 +23,52 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let (home, now, mut page) = (state::home()?, state::now()?, Page::default());
-        let routers = running(&home);
-        match &routers[..] {
-            [] => page.headline(Mark::Note, "No router is running on this home"),
-            _ => page.headline(
-                Mark::Good,
-                &format!(
-                    "Serving on {}",
-                    Vec::from_iter(routers.iter().map(|it| &*it.1)).join(" and ")
-                ),
-            ),
-        }
-        page.gap();
-        // The router's keys need not be set in the shell that asks about it.
-        let setup = self.config.setup()?.with_stand_ins(&variable)?;
-        let upstreams = setup.remote.iter().map(|(name, it)| {
-            page.field("upstream", &format!("{name} at {}", it.origin()));
-            json!({"name": name, "origin": it.origin()})
-        });
-        let (upstreams, today) = (Vec::from_iter(upstreams), today(&home, now)?);
-        page.field("today", &spend(&today));
-        let budgets = budgets(&setup, &home, &mut page)?;
-        let warnings = setup.warnings(&prism_router::orgs(&setup), now)?;
-        page.aside(2, "These are read without their signatures; `prism usage` verifies them.");
-        page.gap();
-        warnings.iter().for_each(|it| page.item(Mark::Open, "warning", &it.to_string()));
-        page.next(&[vec![if routers.is_empty() { "serve" } else { "doctor" }.into()]]);
-
-        let routers = routers.iter().map(|(replica, url)| json!({"replica": replica, "url": url}));
-        let report = json!({
-            "routers": Vec::from_iter(routers), "upstreams": upstreams, "today": today,
-            "budgets": budgets, "warnings": warnings,
-        });
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let (report, page) = runtime.map_err(Failure::new)?.block_on(report(&self.config))?;
         self.output.print(&report, || page.into()).map(|()| Exit::Holds)
     }
+}
+
+pub async fn report(config: &ConfigArgs) -> Outcome<(serde_json::Value, Page)> {
+    let (home, now, mut page) = (state::home()?, state::now()?, Page::default());
+    let routers = running(&home);
+    match &routers[..] {
+        [] => page.headline(Mark::Note, "No router is running on this home"),
+        _ => page.headline(
+            Mark::Good,
+            &format!(
+                "Serving on {}",
+                Vec::from_iter(routers.iter().map(|it| &*it.1)).join(" and ")
+            ),
+        ),
+    }
+    page.gap();
+    // The router's keys need not be set in the shell that asks about it.
+    let setup = config.setup()?.with_stand_ins(&variable)?;
+    let upstreams = setup.remote.iter().map(|(name, it)| {
+        page.field("upstream", &format!("{name} at {}", it.origin()));
+        json!({"name": name, "origin": it.origin()})
+    });
+    let (upstreams, today) = (Vec::from_iter(upstreams), today(&home, now)?);
+    page.field("today", &spend(&today));
+    let budgets = budgets(&setup, &home, &mut page)?;
+    let warnings = setup.warnings(&prism_router::orgs(&setup), now)?;
+    page.aside(2, "These are read without their signatures; `prism usage` verifies them.");
+    page.gap();
+    #[cfg(feature = "local")]
+    let local = crate::local::machine::status(&*crate::local::shared(config)?, &mut page).await;
+    #[cfg(not(feature = "local"))]
+    let local = ();
+    page.gap();
+    warnings.iter().for_each(|it| page.item(Mark::Open, "warning", &it.to_string()));
+    page.next(&[vec![if routers.is_empty() { "serve" } else { "doctor" }.into()]]);
+
+    let routers = routers.iter().map(|(replica, url)| json!({"replica": replica, "url": url}));
+    let report = json!({
+        "routers": Vec::from_iter(routers), "upstreams": upstreams, "today": today,
+        "budgets": budgets, "warnings": warnings, "local": local,
+    });
+    Ok((report, page))
 }
 
 fn today(home: &Home, now: Time) -> Outcome<Totals> {

@@ -83,7 +83,7 @@ fn flags<'a>(given: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<
 
 /// What `--json` would have printed.
 #[derive(Default)]
-struct Kept(Value);
+pub struct Kept(pub Value);
 
 impl Audience for Kept {
     fn tell(&mut self, report: &impl Serialize, _: impl FnOnce() -> String) -> Outcome<()> {

@@ -15,6 +15,7 @@ use prism_provider::Protocol;
 use crate::body::{Body, Reader};
 use crate::evidence::Evidence;
 use crate::guard::Guard;
+use crate::mount::{Asked, Mount, described};
 use crate::{caller, models};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-prism-request-id");
@@ -31,6 +32,7 @@ pub(crate) struct Front {
     guard: Guard,
     reader: Reader,
     evidence: Evidence,
+    mounts: Vec<Arc<dyn Mount>>,
 }
 
 pub(crate) fn reply(content_type: &'static str, body: Body) -> Response {
@@ -64,9 +66,9 @@ pub(crate) fn internal(why: impl std::fmt::Display) -> Refusal {
 }
 
 impl Front {
-    pub fn new(gateway: Arc<Gateway>, guard: Guard) -> Self {
+    pub fn new(gateway: Arc<Gateway>, guard: Guard, mounts: Vec<Arc<dyn Mount>>) -> Self {
         let reader = Reader::new(gateway.setup.config.limits);
-        Front { evidence: Evidence::new(gateway.clone()), gateway, guard, reader }
+        Front { evidence: Evidence::new(gateway.clone()), gateway, guard, reader, mounts }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
@@ -82,7 +84,7 @@ impl Front {
             (_, Some(protocol)) if parts.method == Method::POST => {
                 self.call(protocol, &parts.headers, body).await
             }
-            _ => Box::pin(self.read(&parts)).await,
+            _ => Box::pin(self.other(parts, body)).await,
         };
         let mut response = answered.unwrap_or_else(|refusal| {
             let (status, headers, body) = refusal.into_parts(dialect);
@@ -141,6 +143,23 @@ impl Front {
         }
     }
 
+    async fn other(&self, parts: Parts, body: Incoming) -> Result<Response, Refusal> {
+        let path = parts.uri.path().trim_start_matches("/v1").to_owned();
+        let Some(mount) = self.mounts.iter().find(|it| it.takes(&parts.method, &path)) else {
+            return self.read(&parts).await;
+        };
+        let (gateway, headers) = (self.gateway.clone(), parts.headers);
+        let known = self.guard.identify(&headers)?;
+        let (mut caller, is_operator) = (known.caller.clone(), known.reads_metrics);
+        caller::amend(&mut caller, &headers)
+            .map_err(|why| Refusal::new(StatusCode::BAD_REQUEST, "invalid_header", why))?;
+        let body = self.reader.read(body).await?;
+        let asked = Asked { gateway, caller, is_operator, path, headers, body };
+        let mut response = mount.answer(asked).await?.map(|body| Body::Whole(Some(body)));
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        Ok(response)
+    }
+
     /// Everything that is not a call, and so gets no receipt.
     async fn read(&self, Parts { method, uri, headers, .. }: &Parts) -> Result<Response, Refusal> {
         let path = uri.path().trim_start_matches("/v1");
@@ -160,7 +179,7 @@ impl Front {
             _ if ![Method::GET, Method::HEAD].contains(method) => return unknown(),
             "/healthz" if self.gateway.can_write() => return Ok(whole(JSON, r#"{"status":"ok"}"#)),
             "/healthz" => return Err(Refusal::unrecorded()),
-            "/openapi.json" => return Ok(whole(JSON, OPENAPI)),
+            "/openapi.json" => return Ok(whole(JSON, described(OPENAPI, &self.mounts))),
             _ => {}
         }
         let known = self.guard.identify(headers)?;
@@ -179,7 +198,9 @@ impl Front {
                 "not_allowed",
                 "only a client with `metrics = true` may read them",
             )),
-            ("models", name) => models::answer(self.gateway.offered(&org).await.map_err(internal)?, name),
+            ("models", name) => {
+                models::answer(self.gateway.offered(&org).await.map_err(internal)?, name)
+            }
             ("receipts", id) => self.evidence.receipts(org, id.into()).await,
             ("chain", "") => self.evidence.chain(org, uri.query().unwrap_or_default()),
             ("checkpoint", "") => self.evidence.checkpoint(org).await,

@@ -26,7 +26,10 @@ mod evidence;
 mod front;
 mod guard;
 mod models;
+mod mount;
 mod server;
 
+pub use bytes::Bytes;
 pub use guard::{LOCAL_ORG, hash_of_key};
+pub use mount::{Asked, Mount};
 pub use server::{Router, address, check, orgs};

@@ -18,6 +18,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
+use crate::Mount;
 use crate::front::Front;
 use crate::guard::{Guard, LOCAL_ORG};
 
@@ -66,13 +67,22 @@ fn listen(address: SocketAddr) -> std::io::Result<(SocketAddr, TcpListener)> {
 
 impl Router {
     pub async fn bind(setup: Setup, home: &Home, address: SocketAddr) -> Result<Self, Error> {
+        Router::bind_with(setup, home, address, Vec::new()).await
+    }
+
+    pub async fn bind_with(
+        setup: Setup,
+        home: &Home,
+        address: SocketAddr,
+        mounts: Vec<Arc<dyn Mount>>,
+    ) -> Result<Self, Error> {
         let guard = Guard::new(&setup.config, address).map_err(Error::Config)?;
         let (address, listener) = listen(address)
             .map_err(|why| Error::Config(format!("can't listen on {address}: {why}")))?;
         let gateway = Gateway::open(setup, home)?;
         orgs(&gateway.setup).into_iter().try_for_each(|org| gateway.prepare(org))?;
         gateway.announce(&format!("http://{address}"))?;
-        Ok(Router { listener, address, front: Front::new(gateway, guard).into() })
+        Ok(Router { listener, address, front: Front::new(gateway, guard, mounts).into() })
     }
 
     pub fn address(&self) -> SocketAddr {

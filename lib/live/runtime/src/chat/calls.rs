@@ -28,7 +28,8 @@ pub(super) struct Call {
 impl Function {
     pub fn described(&self) -> Value {
         let description = self.description.as_deref().unwrap_or_default();
-        let function = json!({"name": self.name, "description": description, "parameters": self.schema()});
+        let function =
+            json!({"name": self.name, "description": description, "parameters": self.schema()});
         json!({"type": "function", "function": function})
     }
 
@@ -50,7 +51,8 @@ fn rebase(schema: &mut Value, root: &str) {
         Value::Array(items) => items.iter_mut().for_each(|it| rebase(it, root)),
         Value::Object(members) => {
             for (name, value) in members {
-                match value.as_str().and_then(|it| it.strip_prefix('#')).filter(|_| name == "$ref") {
+                match value.as_str().and_then(|it| it.strip_prefix('#')).filter(|_| name == "$ref")
+                {
                     Some(rest) => *value = format!("{root}{rest}").into(),
                     None => rebase(value, root),
                 }
@@ -100,7 +102,8 @@ impl Syntax {
         let members: BTreeMap<String, &RawValue> = values.next()?.ok()?;
         let rest = json[values.byte_offset()..].trim_start().strip_prefix(self.close.trim())?;
         let name = serde_json::from_str(members.get("name")?.get()).ok()?;
-        let arguments = members.get(self.arguments).map(|it| it.get()).filter(|it| it.starts_with('{'))?;
+        let arguments =
+            members.get(self.arguments).map(|it| it.get()).filter(|it| it.starts_with('{'))?;
         Some((Call { name, arguments: arguments.into() }, rest))
     }
 }
@@ -130,7 +133,8 @@ pub(super) fn as_text(messages: Vec<Value>, tools: &[Value]) -> Vec<Value> {
         if all.first().is_none_or(|it| it["role"] != "system") {
             all.insert(0, json!({"role": "system", "content": ""}));
         }
-        let listed = Vec::from_iter(tools.iter().map(|it| tojson::plain(&it["function"]))).join("\n");
+        let listed =
+            Vec::from_iter(tools.iter().map(|it| tojson::plain(&it["function"]))).join("\n");
         let call = r#"{"name": "the tool's name", "arguments": {"a parameter": "its value"}}"#;
         let guide = format!(
             "You can call these tools:\n<tools>\n{listed}\n</tools>\n\nTo call one, write:\n\

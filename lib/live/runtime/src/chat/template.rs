@@ -46,8 +46,10 @@ fn raise_exception(message: String) -> std::result::Result<String, Error> {
 /// In UTC.
 fn strftime_now(format: &str) -> std::result::Result<String, Error> {
     let mut text = String::new();
-    write!(text, "{}", prism_ledger::now().utc().format(format))
-        .map_or_else(|_| raise_exception("strftime_now can't read its format".into()), |()| Ok(text))
+    write!(text, "{}", prism_ledger::now().utc().format(format)).map_or_else(
+        |_| raise_exception("strftime_now can't read its format".into()),
+        |()| Ok(text),
+    )
 }
 
 impl Template {
@@ -70,7 +72,8 @@ impl Template {
         let fuel = FUEL_LEAST + FUEL_A_BYTE * variables.to_string().len() as u64;
         jinja.set_fuel(Some(fuel.min(FUEL_MAX)));
         let template = jinja.get_template(NAME);
-        match template.and_then(|it| it.render_captured_to(Serde(variables), &mut prompt).map(drop)) {
+        match template.and_then(|it| it.render_captured_to(Serde(variables), &mut prompt).map(drop))
+        {
             Ok(()) => String::from_utf8(prompt.0).map_err(Trouble::failed),
             Err(why) if why.kind() == ErrorKind::WriteFailure => {
                 Err(Trouble::too_long(format!("the prompt is over {} MiB", PROMPT_BYTES_MAX >> 20)))

@@ -105,7 +105,8 @@ impl Running {
             Some(said) => Ok(said),
             None => {
                 let end = lock(&self.engine.jobs).end.clone();
-                Err(end.unwrap_or_else(|| Trouble::failed("the engine's answer is of the wrong sort")))
+                Err(end
+                    .unwrap_or_else(|| Trouble::failed("the engine's answer is of the wrong sort")))
             }
         }
     }

@@ -38,7 +38,8 @@ impl Pool {
     pub(super) async fn make_room(&self, model: &Model) -> Result<Plan> {
         let Settings { context, slots, .. } = self.settings;
         let trained = model.facts.as_ref().ok().and_then(|it| it.context_tokens);
-        let context_tokens = context.map_or(CONTEXT_DEFAULT_MAX, NonZero::get).min(trained.unwrap_or(u32::MAX));
+        let context_tokens =
+            context.map_or(CONTEXT_DEFAULT_MAX, NonZero::get).min(trained.unwrap_or(u32::MAX));
         let narrow = Plan { context_tokens, slots: slots.map_or(1, NonZero::get) };
         let lowest = context.map_or(CONTEXT_LOWERED_MIN.min(context_tokens), |_| context_tokens);
         let least = Plan { context_tokens: lowest, ..narrow }.bytes(model);
@@ -47,7 +48,8 @@ impl Pool {
                 return Ok(Plan { slots: slots_wanted(&self.settings), ..narrow });
             };
             // The system counts mapped weights as free.
-            let taken: u64 = lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.bytes)).sum();
+            let taken: u64 =
+                lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.bytes)).sum();
             let room = memory.available_bytes.min(memory.total_bytes.saturating_sub(taken));
             if let Some(spare) = room.checked_sub(narrow.bytes(model)) {
                 // Slots are only for speed, so they leave half of the rest to other programs.

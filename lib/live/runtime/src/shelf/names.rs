@@ -42,7 +42,8 @@ impl Names {
 
     pub async fn look(&self, is_urgent: bool) {
         let is_due = self.state.send_if_modified(|state| {
-            let is_due = !state.is_looking && state.looked.is_none_or(|it| it.elapsed() > FRESH_FOR);
+            let is_due =
+                !state.is_looking && state.looked.is_none_or(|it| it.elapsed() > FRESH_FOR);
             state.is_looking |= is_due;
             is_due
         });
@@ -59,7 +60,8 @@ impl Names {
             });
         }
         let mut state = self.state.subscribe();
-        let is_over = |it: &State| !it.is_looking || it.is_slow || (!is_urgent && it.looked.is_some());
+        let is_over =
+            |it: &State| !it.is_looking || it.is_slow || (!is_urgent && it.looked.is_some());
         let waiting = async { drop(state.wait_for(is_over).await) };
         if timeout(self.patience.unwrap_or(Duration::MAX), waiting).await.is_err() {
             self.state.send_modify(|state| state.is_slow = true);

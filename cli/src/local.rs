@@ -1,0 +1,162 @@
+//! Local models as the binary sets them up.
+
+pub mod benchmark;
+pub mod listing;
+pub mod machine;
+pub mod routes;
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use prism_gateway::{Config, Setup};
+use prism_models::Kind;
+use prism_runtime::{Device, Host, Local, PROVIDER, Settings, Status, VARIABLES};
+
+use crate::agent::words;
+use crate::configuration::{ConfigArgs, variable};
+use crate::failure::{Failure, Outcome};
+use crate::line::Line;
+use crate::state;
+
+/// The hidden command that is an engine.
+pub const ENGINE: &str = "engine";
+const OLLAMA_PORT: u16 = 11434;
+
+/// One for the process, so that no model is loaded twice.
+static SHARED: OnceLock<Arc<Local>> = OnceLock::new();
+
+#[derive(Default, clap::Args)]
+pub struct Flags {
+    /// Where to run: auto, cpu, cuda, vulkan or metal. Only auto falls back to the CPU
+    #[arg(long, value_parser = |text: &str| serde_json::from_value::<Device>(text.into()))]
+    device: Option<Device>,
+    /// Threads on the CPU [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u32>>,
+    /// The tokens that a prompt and its answer may hold
+    #[arg(long, value_name = "TOKENS")]
+    context: Option<NonZero<u32>>,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+}
+
+pub fn shared(config: &ConfigArgs) -> Outcome<Arc<Local>> {
+    open(config, |_| ())
+}
+
+fn open(config: &ConfigArgs, amend: impl FnOnce(&mut Settings)) -> Outcome<Arc<Local>> {
+    if let Some(local) = SHARED.get() {
+        return Ok(local.clone());
+    }
+    let mut settings = settings(config)?;
+    amend(&mut settings);
+    // An update replaces the file, and an engine must be of this very build.
+    let own = Some(Path::new("/proc/self/exe").into()).filter(|_| cfg!(target_os = "linux"));
+    let program = own.map_or_else(std::env::current_exe, Ok).map_err(Failure::new)?;
+    let passed = |name: &&str| Some((name.into(), std::env::var_os(name)?));
+    let host = Host {
+        variables: VARIABLES.iter().filter_map(passed).collect(),
+        on_load: Arc::new(|it: &Status| {
+            words::note(&format!("{} runs on {}", it.model, place(&it.device_name, &it.fell_back)))
+        }),
+        ..Host::new(state::home()?.file("models"), program, vec![ENGINE.into()])
+    };
+    let usual = Settings { ollama: settings.ollama.clone().or_else(ollama), ..settings.clone() };
+    // OLLAMA_HOST may name another machine, whose models are not local.
+    let local = Local::new(usual, host.clone()).or_else(|_| Local::new(settings, host));
+    let local = Arc::new(local.map_err(Failure::new)?);
+    Ok(SHARED.get_or_init(|| local).clone())
+}
+
+fn settings(config: &ConfigArgs) -> Outcome<Settings> {
+    let (file, text) = (config.path()?, config.text()?);
+    let mut settings: Settings = Config::local(&text)
+        .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", file.display())))?;
+    for path in settings.folders.iter_mut().chain(&mut settings.onnx_library) {
+        *path = file.with_file_name("").join(state::untilded(path));
+    }
+    let named = |name| std::env::var_os(name).filter(|it| !it.is_empty());
+    settings.folders.extend(named("PRISM_MODEL_DIRS").iter().flat_map(std::env::split_paths));
+    settings.onnx_library = named("PRISM_ONNX_LIBRARY").map(Into::into).or(settings.onnx_library);
+    for path in settings.folders.iter_mut().chain(&mut settings.onnx_library) {
+        *path = std::path::absolute(&*path).map_err(Failure::new)?;
+    }
+    Ok(settings)
+}
+
+/// As Ollama's own client reads the variable.
+fn ollama() -> Option<String> {
+    let written = variable("OLLAMA_HOST").unwrap_or_default();
+    let address = written.trim().trim_start_matches("http://").trim_end_matches('/');
+    let (host, port) = match address.rsplit_once(':').filter(|_| !address.ends_with(']')) {
+        Some((host, port)) => (host, port.parse().ok()?),
+        None => (address, OLLAMA_PORT),
+    };
+    let host = if ["", "0.0.0.0", "[::]"].contains(&host) { "127.0.0.1" } else { host };
+    Some(format!("http://{host}:{port}"))
+}
+
+pub fn place(device_name: &str, fell_back: &Option<String>) -> String {
+    fell_back.as_ref().map_or(device_name.into(), |why| format!("{device_name}, since {why}"))
+}
+
+/// For whoever names none: the largest chat model that fits in memory now.
+pub fn usual_model() -> Option<String> {
+    listing::fitting(SHARED.get()?, Kind::Chat, 0).pop().map(|it| it.name)
+}
+
+/// That, or else Ollama's first.
+pub async fn any_model(local: &Local) -> Outcome<String> {
+    if let Some(name) = usual_model() {
+        return Ok(name);
+    }
+    let first = local.ollama_models().await.unwrap_or_default().into_iter().next();
+    first.map(|it| format!("ollama:{}", it.name)).ok_or_else(|| {
+        Failure::new("no local chat model is installed that fits in memory")
+            .hint("fetch one with `prism pull OWNER/REPO`")
+    })
+}
+
+impl Flags {
+    /// The way to a model that is named by a path, or by enough of its name, and its whole name.
+    pub async fn reach(&self, model: &str) -> Outcome<(Line, String)> {
+        let Flags { device, threads, context, .. } = *self;
+        let local = open(&self.config, |it| {
+            it.device = device.unwrap_or(it.device);
+            (it.threads, it.context) = (threads.or(it.threads), context.or(it.context));
+        })?;
+        let is_path = local.library().resolve(model).is_err() && Path::new(model).exists();
+        let name = match is_path {
+            true => local.register(model.as_ref()).map_err(Failure::new)?,
+            false => whole_name(&local, model).await?,
+        };
+        let is_own = is_path || device.is_some() || threads.or(context).is_some();
+        Ok((line(&self.config, local, Some(&*name).filter(|_| !is_own)).await?, name))
+    }
+}
+
+pub async fn whole_name(local: &Local, part: &str) -> Outcome<String> {
+    let unknown = match local.library().guess(part) {
+        Ok(model) => return Ok(model.name),
+        Err(why) => why,
+    };
+    let tag = part.trim_start_matches("ollama:");
+    let mut tags = local.ollama_models().await.unwrap_or_default().into_iter().map(|it| it.name);
+    let found = tags.find(|it| it == tag || it.strip_suffix(":latest") == Some(tag));
+    found.map(|tag| format!("ollama:{tag}")).ok_or_else(|| {
+        Failure::new(unknown).hint("give a path, or fetch one with `prism pull OWNER/REPO`")
+    })
+}
+
+/// A router that serves `shared` may have it loaded already. Otherwise it runs in this process.
+pub async fn line(config: &ConfigArgs, local: Arc<Local>, shared: Option<&str>) -> Outcome<Line> {
+    if let Some(model) = shared
+        && let Some(line) = Line::to_router_with(model, PROVIDER).await
+    {
+        return Ok(line);
+    }
+    let mut setup = Setup { upstreams: [(PROVIDER.into(), local as _)].into(), ..config.setup()? };
+    setup.config.models.clear();
+    Line::here(setup, "runtime")
+}
