@@ -83,6 +83,11 @@ impl Model {
         Model { name, path, format, bytes, facts, stamps: stamps.unwrap_or_default() }
     }
 
+    /// Whether its files are still as they were when it was read.
+    pub fn is_current(&self) -> bool {
+        stamps(&self.path, self.format).is_ok_and(|now| now == self.stamps)
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.stamps.iter().map(|(path, _)| path.as_path())
     }

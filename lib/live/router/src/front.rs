@@ -179,7 +179,9 @@ impl Front {
                 "not_allowed",
                 "only a client with `metrics = true` may read them",
             )),
-            ("models", name) => models::answer(self.gateway.offered(&org).await.map_err(internal)?, name),
+            ("models", name) => {
+                models::answer(self.gateway.offered(&org).await.map_err(internal)?, name)
+            }
             ("receipts", id) => self.evidence.receipts(org, id.into()).await,
             ("chain", "") => self.evidence.chain(org, uri.query().unwrap_or_default()),
             ("checkpoint", "") => self.evidence.checkpoint(org).await,

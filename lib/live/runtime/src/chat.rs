@@ -32,9 +32,10 @@ pub(crate) async fn answer(pool: &Arc<Pool>, model: &Model, request: Request) ->
     let (lease, wants_usage) = (pool.lease(model).await?, chat.wants_usage);
     let (engine, scope) = (lease.engine.clone(), context.scope);
     let plan = blocking(move || match &engine.dialect {
-        _ if !engine.loaded.generates => {
-            Err(Trouble::invalid(format!("{} is a model for embeddings, and can't chat", engine.name)))
-        }
+        _ if !engine.loaded.generates => Err(Trouble::invalid(format!(
+            "{} is a model for embeddings, and can't chat",
+            engine.name
+        ))),
         Ok(dialect) => Plan::new(chat, dialect, scope),
         Err(why) => Err(Trouble::unusable(&engine.name, why)),
     });

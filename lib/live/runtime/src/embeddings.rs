@@ -63,7 +63,9 @@ fn texts(input: Value) -> Result<Vec<String>> {
         Trouble::invalid("`input` must be text or a list of texts: another tokenizer's numbers mean nothing to this model")
     })?;
     if !(1..=INPUTS_MAX).contains(&texts.len()) || texts.iter().any(String::is_empty) {
-        return Err(Trouble::invalid(format!("`input` must have 1 to {INPUTS_MAX} texts, none empty")));
+        return Err(Trouble::invalid(format!(
+            "`input` must have 1 to {INPUTS_MAX} texts, none empty"
+        )));
     }
     Ok(texts)
 }
@@ -85,7 +87,9 @@ pub(crate) async fn answer(pool: &Arc<Pool>, model: &Model, request: Request) ->
     });
     let own = vectors.first().map_or(0, Vec::len);
     if asked.dimensions.is_some_and(|it| it != own) {
-        return Err(Trouble::invalid(format!("{name} has {own} `dimensions`, and can't give others")));
+        return Err(Trouble::invalid(format!(
+            "{name} has {own} `dimensions`, and can't give others"
+        )));
     }
     let item = |(index, vector): (usize, Vec<f32>)| {
         let bytes = || Vec::from_iter(vector.iter().flat_map(|it| it.to_le_bytes()));

@@ -28,6 +28,7 @@ pub use local::{Local, PROVIDER};
 pub use ollama::OllamaModel;
 pub use pool::Status;
 pub use prism_engine::wire::Device;
+pub use prism_models::Memory;
 pub use reply::Telemetry;
 pub use settings::{Host, Settings, VARIABLES};
 

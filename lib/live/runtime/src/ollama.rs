@@ -59,7 +59,10 @@ pub(crate) struct Ollama {
 }
 
 pub(crate) fn is_named(tag: &str, name: &str) -> bool {
-    [Some(tag), tag.strip_suffix(":latest")].into_iter().flatten().any(|it| it.eq_ignore_ascii_case(name))
+    [Some(tag), tag.strip_suffix(":latest")]
+        .into_iter()
+        .flatten()
+        .any(|it| it.eq_ignore_ascii_case(name))
 }
 
 impl Ollama {
@@ -83,7 +86,8 @@ impl Ollama {
     pub async fn list(&self) -> std::result::Result<Vec<OllamaModel>, String> {
         let model = |Tag { name, size, details, .. }| {
             let detail = |it| details[it].as_str().filter(|it| !it.is_empty()).map(String::from);
-            let (parameters, quantisation) = (detail("parameter_size"), detail("quantization_level"));
+            let (parameters, quantisation) =
+                (detail("parameter_size"), detail("quantization_level"));
             OllamaModel { name, bytes: size, parameters, quantisation }
         };
         Ok(self.tags().await?.into_iter().filter(|it| self.is_here(it)).map(model).collect())
@@ -98,7 +102,9 @@ impl Ollama {
         let unreachable = |why| Trouble::new(StatusCode::BAD_GATEWAY, "backend_unavailable", why);
         let tags = self.tags().await.map_err(unreachable)?;
         let tag = tags.iter().find(|it| is_named(&it.name, name)).ok_or_else(|| {
-            Trouble::not_found(format!("Ollama has no model {name}; `ollama list` shows those it has"))
+            Trouble::not_found(format!(
+                "Ollama has no model {name}; `ollama list` shows those it has"
+            ))
         })?;
         if !self.is_here(tag) {
             let message = format!("Ollama runs {name} on another machine, so it is no local model");
@@ -106,7 +112,8 @@ impl Ollama {
         }
         let weights = self.weights(tag).await;
         request.context.witness.send_modify(|facts| facts.weights = weights);
-        let asked = Asked::read(request.protocol, request.body.clone()).map_err(Trouble::invalid)?;
+        let asked =
+            Asked::read(request.protocol, request.body.clone()).map_err(Trouble::invalid)?;
         let (model, body) = (tag.name.clone(), asked.for_model(&tag.name));
         Ok(self.openai.send(Request { model, body, ..request }).await)
     }
@@ -122,13 +129,15 @@ impl Ollama {
 
     /// A blob's file is named for its digest. The first `FROM` is the model, and a second its projector.
     async fn weights(&self, tag: &Tag) -> Option<String> {
-        if let Some(known) = lock(&self.weights).get(&tag.digest).filter(|_| !tag.digest.is_empty()) {
+        if let Some(known) = lock(&self.weights).get(&tag.digest).filter(|_| !tag.digest.is_empty())
+        {
             return known.clone();
         }
         let body = json!({"model": tag.name}).to_string();
         let Shown { modelfile } = self.read(self.native.post("/show", body.into())).await.ok()?;
         let from = modelfile.lines().find(|line| line.starts_with("FROM "));
-        let weights = from.and_then(|it| it.rsplit_once("sha256-")).map(|it| format!("sha256:{}", it.1));
+        let weights =
+            from.and_then(|it| it.rsplit_once("sha256-")).map(|it| format!("sha256:{}", it.1));
         lock(&self.weights).insert(tag.digest.clone(), weights.clone());
         weights
     }
@@ -139,7 +148,9 @@ impl Ollama {
     ) -> std::result::Result<T, String> {
         let reading = async {
             let (Response { status, mut body, .. }, mut bytes) = (asking.await?, Vec::new());
-            while bytes.len() <= ANSWER_BYTES_MAX && let Some(chunk) = body.try_next().await? {
+            while bytes.len() <= ANSWER_BYTES_MAX
+                && let Some(chunk) = body.try_next().await?
+            {
                 bytes.extend_from_slice(&chunk);
             }
             let answer = serde_json::from_slice(&bytes).ok().filter(|_| status.is_success());

@@ -83,7 +83,10 @@ impl Pool {
     fn place(self: &Arc<Self>, model: &Model) -> Result<Place> {
         let mut seats = lock(&self.seats);
         let serves = |it: &Arc<Seat>| it.name == model.name && !it.retired.is_cancelled();
-        seats.iter().filter(|it| serves(it) && it.path != model.path).for_each(|it| it.retired.cancel());
+        seats
+            .iter()
+            .filter(|it| serves(it) && it.path != model.path)
+            .for_each(|it| it.retired.cancel());
         let known = seats.iter().position(serves).map(|at| seats.remove(at));
         let seat = known.unwrap_or_else(|| Seat::start(self.clone(), model));
         seats.push(seat.clone());
@@ -100,7 +103,8 @@ impl Pool {
     }
 
     pub fn status(&self) -> Vec<Status> {
-        let mut all = Vec::from_iter(lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.status())));
+        let mut all =
+            Vec::from_iter(lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.status())));
         all.sort_by(|a, b| a.model.cmp(&b.model));
         all
     }

@@ -76,12 +76,22 @@ pub struct Host {
     pub variables: Vec<(OsString, OsString)>,
     /// Called before a model's first answer, so that a fall back to the CPU can be shown.
     pub on_load: Arc<dyn Fn(&Status) + Send + Sync>,
-    pub memory: Arc<dyn Fn() -> Option<Memory> + Send + Sync>,
+    pub memory: fn() -> Option<Memory>,
+    /// That of all the GPUs, where their driver says.
+    pub gpu_memory: fn() -> Option<Memory>,
 }
 
 impl Host {
     pub fn new(folder: PathBuf, program: PathBuf, arguments: Vec<OsString>) -> Self {
-        let (on_load, memory) = (Arc::new(|_: &Status| ()), Arc::new(Memory::now));
-        Host { folder, program, arguments, variables: Vec::new(), on_load, memory }
+        let (variables, on_load) = (Vec::new(), Arc::new(|_: &Status| ()));
+        Host { folder, program, arguments, variables, on_load, memory: Memory::now, gpu_memory }
     }
+}
+
+fn gpu_memory() -> Option<Memory> {
+    let gpus = prism_models::gpus().ok().filter(|all| !all.is_empty())?;
+    Some(Memory {
+        total_bytes: gpus.iter().map(|it| it.memory_total_bytes).sum::<Option<_>>()?,
+        available_bytes: gpus.iter().map(|it| it.memory_free_bytes).sum::<Option<_>>()?,
+    })
 }

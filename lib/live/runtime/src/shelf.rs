@@ -34,8 +34,9 @@ pub(crate) enum Found<'a> {
 }
 
 /// A request's `model` is ASCII with no space, and a file's name need not be.
-fn askable(model: Model) -> Model {
-    Model { name: model.name.replace(|it: char| !it.is_ascii_graphic(), "_"), ..model }
+fn askable(mut model: Model) -> Model {
+    model.name = model.name.replace(|it: char| !it.is_ascii_graphic(), "_");
+    model
 }
 
 fn of_ollama(model: &str) -> Option<&str> {
@@ -46,14 +47,17 @@ impl Models {
     pub fn new(library: Arc<Library>, ollama: Option<Ollama>) -> Self {
         let ollama = ollama.map(Arc::new);
         let (folders, daemon) = (library.clone(), ollama.clone());
-        let files = Names::new(None, move || {
+        let files = Names::new(Duration::MAX, move || {
             let folders = folders.clone();
-            let list = move || Ok(folders.list().models.into_iter().map(|it| askable(it).name).collect());
+            let list =
+                move || Ok(folders.list().models.into_iter().map(|it| askable(it).name).collect());
             Box::pin(async { blocking(list).await.ok() })
         });
-        let tags = Names::new(Some(OLLAMA_PATIENCE), move || {
+        let tags = Names::new(OLLAMA_PATIENCE, move || {
             let daemon = daemon.clone();
-            Box::pin(async { Some(daemon?.list().await.ok()?.into_iter().map(|it| it.name).collect()) })
+            Box::pin(async {
+                Some(daemon?.list().await.ok()?.into_iter().map(|it| it.name).collect())
+            })
         });
         Models { library, ollama, registered: Mutex::default(), files, tags }
     }
@@ -66,14 +70,15 @@ impl Models {
     }
 
     pub fn ollama(&self) -> std::result::Result<&Ollama, &'static str> {
-        self.ollama.as_deref().ok_or("Ollama is not asked; set `ollama` under [local] to its address")
+        self.ollama
+            .as_deref()
+            .ok_or("Ollama is not asked; set `ollama` under [local] to its address")
     }
 
     pub async fn find(&self, asked: &str) -> Result<Found<'_>> {
         let name = asked.strip_prefix(OWN_PREFIX).filter(|_| !self.has(asked)).unwrap_or(asked);
-        let forwarded = |name: &str| {
-            Ok(Found::Ollama(self.ollama().map_err(Trouble::not_found)?, name.into()))
-        };
+        let forwarded =
+            |name: &str| Ok(Found::Ollama(self.ollama().map_err(Trouble::not_found)?, name.into()));
         if let Some(model) = self.registered(name) {
             return Ok(Found::Files(model.into()));
         } else if let Some(tag) = of_ollama(name).filter(|_| !self.has_file(name)) {
@@ -83,7 +88,9 @@ impl Models {
         let resolved = blocking(move || {
             let mut all = library.list().models.into_iter().map(askable);
             let exact = all.find(|it| it.name == wanted);
-            exact.map_or_else(|| library.resolve(&wanted).map(askable), Ok).map_err(Trouble::not_found)
+            exact
+                .map_or_else(|| library.resolve(&wanted).map(askable), Ok)
+                .map_err(Trouble::not_found)
         });
         let unknown = match resolved.await {
             Ok(model) => return Ok(Found::Files(model.into())),
@@ -95,7 +102,9 @@ impl Models {
 
     fn registered(&self, name: &str) -> Option<Model> {
         let all = lock(&self.registered);
-        all.get(name).or_else(|| all.values().find(|it| it.name.eq_ignore_ascii_case(name))).cloned()
+        all.get(name)
+            .or_else(|| all.values().find(|it| it.name.eq_ignore_ascii_case(name)))
+            .cloned()
     }
 
     fn has_file(&self, name: &str) -> bool {
@@ -109,7 +118,9 @@ impl Models {
 
 impl Shelf for Models {
     fn look(&self, is_urgent: bool) -> BoxFuture<'_, ()> {
-        Box::pin(async move { _ = join(self.files.look(is_urgent), self.tags.look(is_urgent)).await })
+        Box::pin(
+            async move { _ = join(self.files.look(is_urgent), self.tags.look(is_urgent)).await },
+        )
     }
 
     fn names(&self) -> Vec<String> {

@@ -7,8 +7,8 @@ mod settings;
 mod tools;
 
 pub use cli::{models, sign_in};
-use prism_agent::{Delta, async_trait};
 use heard::{Heard, Message};
+use prism_agent::{Delta, async_trait};
 use serde_json::{Value, json};
 use server::Server;
 use tools::Rules;
@@ -130,7 +130,9 @@ impl Driver for Opencode {
             }
             "message.part.updated" => {
                 heard.part(&said["part"], said["part"]["sessionID"] == *self.id, turn)?;
-                if said["part"]["type"] == "step-finish" && std::mem::take(&mut self.heard.stops_after_step) {
+                if said["part"]["type"] == "step-finish"
+                    && std::mem::take(&mut self.heard.stops_after_step)
+                {
                     self.interrupt().await?;
                 }
             }

@@ -82,7 +82,8 @@ impl Provider for InProcess {
     }
 
     async fn models(&self) -> Result<Vec<String>, ProviderError> {
-        let offered = self.gateway.offered(&self.caller.org).await.map_err(ProviderError::lasting)?;
+        let offered =
+            self.gateway.offered(&self.caller.org).await.map_err(ProviderError::lasting)?;
         Ok(offered.into_iter().map(|it| it.model).collect())
     }
 

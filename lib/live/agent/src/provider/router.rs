@@ -92,8 +92,15 @@ impl Router {
             }));
         }
         let ((protocol, body), model) = (self.wire.write(request)?, request.model.clone());
-        let call =
-            prism_provider::Request { protocol, model, stream: true, credential: 0, headers, body, context: <_>::default() };
+        let call = prism_provider::Request {
+            protocol,
+            model,
+            stream: true,
+            credential: 0,
+            headers,
+            body,
+            context: <_>::default(),
+        };
         seen.request = Some(String::new());
         let response = timeout(SILENCE_MAX, self.http.send(call))
             .await

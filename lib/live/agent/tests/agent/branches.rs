@@ -184,5 +184,8 @@ async fn what_a_provider_would_refuse_for_ever_is_not_sent_again() {
     assert!(
         matches!(&sent[2].content[0], Block::ToolResult { tool_use_id, .. } if *tool_use_id == calls[0].id)
     );
-    assert!(sent.len() == 6 && lines(&model.requests()[1].messages)[0].starts_with("[An image is left out"));
+    assert!(
+        sent.len() == 6
+            && lines(&model.requests()[1].messages)[0].starts_with("[An image is left out")
+    );
 }

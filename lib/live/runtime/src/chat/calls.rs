@@ -28,14 +28,16 @@ pub(super) struct Call {
 impl Function {
     pub fn described(&self) -> Value {
         let description = self.description.as_deref().unwrap_or_default();
-        let function = json!({"name": self.name, "description": description, "parameters": self.schema()});
+        let function =
+            json!({"name": self.name, "description": description, "parameters": self.schema()});
         json!({"type": "function", "function": function})
     }
 
-    /// Arguments are an object, whether or not the schema says so.
+    /// Arguments are an object, whether or not the schema says so. With no schema there are none.
     fn schema(&self) -> Value {
         let mut schema = self.parameters.clone().filter(|it| !it.is_empty()).unwrap_or_else(|| {
-            Map::from_iter([("type".into(), "object".into()), ("properties".into(), json!({}))])
+            let none = [("properties", json!({})), ("additionalProperties", false.into())];
+            none.into_iter().map(|(name, it)| (name.into(), it)).collect()
         });
         if !["type", "$ref", "anyOf", "oneOf", "allOf"].iter().any(|it| schema.contains_key(*it)) {
             schema.insert("type".into(), "object".into());
@@ -50,7 +52,8 @@ fn rebase(schema: &mut Value, root: &str) {
         Value::Array(items) => items.iter_mut().for_each(|it| rebase(it, root)),
         Value::Object(members) => {
             for (name, value) in members {
-                match value.as_str().and_then(|it| it.strip_prefix('#')).filter(|_| name == "$ref") {
+                match value.as_str().and_then(|it| it.strip_prefix('#')).filter(|_| name == "$ref")
+                {
                     Some(rest) => *value = format!("{root}{rest}").into(),
                     None => rebase(value, root),
                 }
@@ -100,7 +103,8 @@ impl Syntax {
         let members: BTreeMap<String, &RawValue> = values.next()?.ok()?;
         let rest = json[values.byte_offset()..].trim_start().strip_prefix(self.close.trim())?;
         let name = serde_json::from_str(members.get("name")?.get()).ok()?;
-        let arguments = members.get(self.arguments).map(|it| it.get()).filter(|it| it.starts_with('{'))?;
+        let arguments =
+            members.get(self.arguments).map(|it| it.get()).filter(|it| it.starts_with('{'))?;
         Some((Call { name, arguments: arguments.into() }, rest))
     }
 }
@@ -130,7 +134,8 @@ pub(super) fn as_text(messages: Vec<Value>, tools: &[Value]) -> Vec<Value> {
         if all.first().is_none_or(|it| it["role"] != "system") {
             all.insert(0, json!({"role": "system", "content": ""}));
         }
-        let listed = Vec::from_iter(tools.iter().map(|it| tojson::plain(&it["function"]))).join("\n");
+        let listed =
+            Vec::from_iter(tools.iter().map(|it| tojson::plain(&it["function"]))).join("\n");
         let call = r#"{"name": "the tool's name", "arguments": {"a parameter": "its value"}}"#;
         let guide = format!(
             "You can call these tools:\n<tools>\n{listed}\n</tools>\n\nTo call one, write:\n\

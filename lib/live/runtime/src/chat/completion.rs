@@ -35,7 +35,8 @@ fn event(data: impl std::fmt::Display) -> String {
 
 /// `stop_reason` is vLLM's, and becomes the `stop_sequence` of Messages.
 fn choice(member: &str, said: Value, end: Option<&End>) -> Value {
-    let mut choice = json!({"index": 0, member: said, "finish_reason": end.map(|it| it.finish_reason)});
+    let mut choice =
+        json!({"index": 0, member: said, "finish_reason": end.map(|it| it.finish_reason)});
     if let Some(stop) = end.and_then(|it| it.stop.as_deref()) {
         choice["stop_reason"] = stop.into();
     }
@@ -44,7 +45,8 @@ fn choice(member: &str, said: Value, end: Option<&End>) -> Value {
 
 impl Completion {
     pub fn new(model: &str) -> Self {
-        let (id, created) = (format!("chatcmpl-{}", random_word(24)), prism_ledger::now().utc().timestamp());
+        let (id, created) =
+            (format!("chatcmpl-{}", random_word(24)), prism_ledger::now().utc().timestamp());
         Completion { id, model: model.into(), created }
     }
 
@@ -75,7 +77,8 @@ impl Completion {
         if !end.calls.is_empty() {
             message["tool_calls"] = end.calls.iter().map(call).collect();
         }
-        let mut body = self.envelope("chat.completion", choice("message", message, Some(&end)), Some(&end));
+        let mut body =
+            self.envelope("chat.completion", choice("message", message, Some(&end)), Some(&end));
         body["usage"] = end.counts.usage();
         Ok(reply::whole(body.to_string()))
     }
@@ -102,7 +105,10 @@ impl Completion {
 
     fn prose(&self, Delta { reasoning, content }: Delta) -> String {
         let parts = [("reasoning_content", reasoning), ("content", content)].into_iter();
-        parts.filter(|it| !it.1.is_empty()).map(|(name, text)| self.chunk(json!({name: text}), None)).collect()
+        parts
+            .filter(|it| !it.1.is_empty())
+            .map(|(name, text)| self.chunk(json!({name: text}), None))
+            .collect()
     }
 
     fn last(&self, end: &End, wants_usage: bool) -> String {

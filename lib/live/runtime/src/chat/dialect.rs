@@ -29,9 +29,11 @@ fn said(role: &str, text: &str) -> Value {
 impl Dialect {
     pub fn of(loaded: &Loaded) -> std::result::Result<Self, String> {
         let source = loaded.chat_template.as_deref().filter(|it| !it.trim().is_empty());
-        let source = source.ok_or("it has no chat template; use the model's instruct or chat version")?;
+        let source =
+            source.ok_or("it has no chat template; use the model's instruct or chat version")?;
         let mut dialect = Dialect {
-            template: Template::new(source).map_err(|why| format!("its chat template can't be read: {why}"))?,
+            template: Template::new(source)
+                .map_err(|why| format!("its chat template can't be read: {why}"))?,
             tokens: Tokens::new(&loaded.control_tokens)?,
             start_token: loaded.start_token.clone(),
             end_token: loaded.end_token.clone(),
@@ -44,10 +46,14 @@ impl Dialect {
         if !as_text.as_ref().is_ok_and(|it| it.contains("probe_question")) {
             dialect.wants_parts = true;
             if !dialect.shows(vec![user()], &[], "probe_question") {
-                return Err(as_text.map_or_else(|why| why.message, |_| "its chat template leaves out what is said".into()));
+                return Err(as_text.map_or_else(
+                    |why| why.message,
+                    |_| "its chat template leaves out what is said".into(),
+                ));
             }
         }
-        dialect.has_system = dialect.shows(vec![said("system", "probe_rule"), user()], &[], "probe_rule");
+        dialect.has_system =
+            dialect.shows(vec![said("system", "probe_rule"), user()], &[], "probe_rule");
         dialect.own_syntax = dialect.find_syntax();
         Ok(dialect)
     }
@@ -106,7 +112,9 @@ impl Dialect {
     fn find_syntax(&self) -> Option<Syntax> {
         let parameters = json!({"type": "object", "properties": {"x": {"type": "integer", "description": "x"}}, "required": ["x"]});
         let (name, description) = ("probe_tool".into(), Some("probe_purpose".into()));
-        let tools = [Function { name, description, parameters: parameters.as_object().cloned() }.described()];
+        let tools =
+            [Function { name, description, parameters: parameters.as_object().cloned() }
+                .described()];
         let user = said("user", "probe_question");
         let calling = |count: usize| {
             let function = json!({"name": "probe_tool", "arguments": {"x": 1}});
@@ -115,26 +123,35 @@ impl Dialect {
         };
         let result = json!({"role": "tool", "content": "probe_result", "name": "probe_tool", "tool_call_id": "probecal0"});
         let whole = vec![user.clone(), calling(1), result];
-        ["probe_purpose", "probe_result"].iter().all(|it| self.shows(whole.clone(), &tools, it)).then_some(())?;
+        ["probe_purpose", "probe_result"]
+            .iter()
+            .all(|it| self.shows(whole.clone(), &tools, it))
+            .then_some(())?;
 
-        let ending_in = |last| self.render(vec![user.clone(), last], &tools, Map::new(), false).ok();
+        let ending_in =
+            |last| self.render(vec![user.clone(), last], &tools, Map::new(), false).ok();
         let prose = ending_in(said("assistant", "probe_answer"))?;
         let (before, after) = prose.split_once("probe_answer")?;
         let turn = |count| {
             let prompt = ending_in(calling(count))?;
-            let turn = prompt.strip_prefix(before.trim_end())?.trim_end().strip_suffix(after.trim())?;
+            let turn =
+                prompt.strip_prefix(before.trim_end())?.trim_end().strip_suffix(after.trim())?;
             Some(turn.trim().to_owned())
         };
         let one = turn(1)?;
         let (open, json) = one.split_at(one.find('{')?);
         let mut values = serde_json::Deserializer::from_str(json).into_iter::<Value>();
         let call = values.next()?.ok().filter(|it| it["name"] == "probe_tool")?;
-        let arguments = ["arguments", "parameters"].into_iter().find(|it| call[it] == json!({"x": 1}))?;
+        let arguments =
+            ["arguments", "parameters"].into_iter().find(|it| call[it] == json!({"x": 1}))?;
         let close = &json[values.byte_offset()..];
         // A tag that holds the call's name or its id differs from call to call.
         (!open.contains("probe") && !close.contains("probe")).then_some(())?;
         let syntax = Syntax { open: open.into(), close: close.into(), arguments, repeats: false };
-        Some(Syntax { repeats: turn(2).is_some_and(|two| syntax.read(&two).0.len() == 2), ..syntax })
+        Some(Syntax {
+            repeats: turn(2).is_some_and(|two| syntax.read(&two).0.len() == 2),
+            ..syntax
+        })
     }
 }
 

@@ -54,10 +54,19 @@ impl Generation {
     /// Waits until the job has a slot, so that a refusal can still be a status.
     pub async fn start(lease: Lease, plan: Plan, witness: Witness) -> Result<Steps> {
         let ((steps, receiver), telemetry) = (mpsc::unbounded_channel(), lease.telemetry());
-        let mut it = Generation { lease, plan, witness, steps, started: Instant::now(), counts: None, telemetry };
+        let mut it = Generation {
+            lease,
+            plan,
+            witness,
+            steps,
+            started: Instant::now(),
+            counts: None,
+            telemetry,
+        };
         tokio::spawn(async move {
             let steps = it.steps.clone();
-            let abandoned = async { (steps.closed().await, tokio::time::sleep(STOPS_WITHIN).await) };
+            let abandoned =
+                async { (steps.closed().await, tokio::time::sleep(STOPS_WITHIN).await) };
             let end = tokio::select! {
                 end = it.run() => end,
                 _ = abandoned => return,
@@ -84,7 +93,8 @@ impl Generation {
         {
             job.prompt.push(text);
             job.stops.retain(|it| !starts.contains(it));
-            job.tokens_max = job.tokens_max.map(|it| it.saturating_sub(self.counts.unwrap_or_default().output));
+            job.tokens_max =
+                job.tokens_max.map(|it| it.saturating_sub(self.counts.unwrap_or_default().output));
             stop = match job.tokens_max {
                 Some(0) => Stop::Length,
                 _ => self.follow(Job { grammar: Some(grammar), ..job }).await?.0,
@@ -94,7 +104,9 @@ impl Generation {
         let (calls, is_all) = syntax.read(parser.calls());
         let is_lacking = !is_all || (*must_call && calls.is_empty());
         if calls.iter().any(|it| !tools.contains(&it.name)) || (stop == Stop::End && is_lacking) {
-            return Err(Trouble::failed("the model did not write a whole call to one of the tools"));
+            return Err(Trouble::failed(
+                "the model did not write a whole call to one of the tools",
+            ));
         }
         let (finish_reason, stop) = match stop {
             Stop::Length | Stop::Cancelled => ("length", None),
@@ -109,7 +121,8 @@ impl Generation {
     /// Returns why it stopped, and its text. Only a first job's prompt counts.
     async fn follow(&mut self, job: Job) -> Result<(Stop, String)> {
         let mut running = self.lease.engine.submit(|id| Order::Generate(id, job))?;
-        let (before, mut all, mut is_wanted) = (self.counts.map(|it| it.output), String::new(), true);
+        let (before, mut all, mut is_wanted) =
+            (self.counts.map(|it| it.output), String::new(), true);
         loop {
             let said = tokio::select! {
                 said = running.next() => said,
@@ -120,7 +133,9 @@ impl Generation {
                 }
             };
             match said {
-                Err(why) if before.is_some() && why.code == Trouble::PAST_CONTEXT => return Ok((Stop::Length, all)),
+                Err(why) if before.is_some() && why.code == Trouble::PAST_CONTEXT => {
+                    return Ok((Stop::Length, all));
+                }
                 Err(why) => return Err(why),
                 Ok(Said::Started { prompt, cached, .. }) if before.is_none() => {
                     self.counts = Some(Counts { prompt, cached, ..Counts::default() });

@@ -55,7 +55,11 @@ fn text(content: &Value) -> std::result::Result<String, &'static str> {
     match content {
         Value::Null => Ok(String::new()),
         Value::String(text) => Ok(text.clone()),
-        Value::Array(parts) => parts.iter().map(part).collect::<std::result::Result<Vec<_>, _>>().map(|it| it.join("\n")),
+        Value::Array(parts) => parts
+            .iter()
+            .map(part)
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .map(|it| it.join("\n")),
         _ => Err("has `content` that is neither text nor a list of parts"),
     }
 }
@@ -67,7 +71,8 @@ pub(super) fn for_template(messages: Vec<Message>) -> Result<Vec<Value>> {
         if message.audio.or(message.function_call).is_some() {
             return Err(refuse("has `audio` or `function_call`, which a local model can't take"));
         }
-        let content = text(&message.content).map_err(refuse)? + &message.refusal.unwrap_or_default();
+        let content =
+            text(&message.content).map_err(refuse)? + &message.refusal.unwrap_or_default();
         // Most templates have room for one system message, and some drop any other unsaid.
         if let [first] = &mut all[..]
             && first["role"] == "system"
@@ -77,7 +82,9 @@ pub(super) fn for_template(messages: Vec<Message>) -> Result<Vec<Value>> {
             continue;
         }
         let mut calls = Vec::new();
-        for Call { id, function: Called { name, arguments } } in message.tool_calls.unwrap_or_default() {
+        for Call { id, function: Called { name, arguments } } in
+            message.tool_calls.unwrap_or_default()
+        {
             let arguments = if arguments.trim().is_empty() { "{}" } else { &arguments };
             let arguments: Map<_, _> = serde_json::from_str(arguments)
                 .map_err(|_| refuse("has a call whose `arguments` are not a JSON object"))?;

@@ -34,7 +34,14 @@ pub(super) struct Parser {
 impl Parser {
     pub fn new(part: Part, after_reasoning: Part, open: Option<String>) -> Self {
         let follows_tag = part == Part::Reasoning;
-        Parser { part, after_reasoning, open, held: String::new(), follows_tag, reasoning_tokens: 0 }
+        Parser {
+            part,
+            after_reasoning,
+            open,
+            held: String::new(),
+            follows_tag,
+            reasoning_tokens: 0,
+        }
     }
 
     /// `output` counts the tokens so far.
@@ -80,13 +87,20 @@ impl Parser {
         let tags = || own.into_iter().chain(self.open.as_deref());
         if let Some((at, tag)) = tags().filter_map(|tag| Some((self.held.find(tag)?, tag))).min() {
             said.push_str(self.held[..at].trim_end());
-            let (part, skipped) = if Some(tag) == own { (self.after_reasoning, tag.len()) } else { (Part::Calls, 0) };
+            let (part, skipped) =
+                if Some(tag) == own { (self.after_reasoning, tag.len()) } else { (Part::Calls, 0) };
             self.held.drain(..at + skipped);
             (self.part, self.follows_tag) = (part, true);
             return true;
         }
         let may_start = |tag: &str| {
-            let mut ends = self.held.char_indices().rev().take(tag.len()).map(|(at, _)| at).collect::<Vec<_>>();
+            let mut ends = self
+                .held
+                .char_indices()
+                .rev()
+                .take(tag.len())
+                .map(|(at, _)| at)
+                .collect::<Vec<_>>();
             ends.retain(|at| tag.starts_with(&self.held[*at..]));
             self.held[..ends.last().copied().unwrap_or(self.held.len())].trim_end().len()
         };

@@ -27,7 +27,8 @@ impl Plan {
         let from = if is_thinking { From::After(THOUGHT.into()) } else { From::Start };
         chat.tools.retain(|it| chat.named.as_ref().is_none_or(|name| *name == it.name));
         let syntax = dialect.syntax();
-        let (open, tools) = (syntax.open.trim(), Vec::from_iter(chat.tools.iter().map(|it| it.name.clone())));
+        let (open, tools) =
+            (syntax.open.trim(), Vec::from_iter(chat.tools.iter().map(|it| it.name.clone())));
         let calls = |open: &str, from| Grammar {
             schema: syntax.schema(&chat.tools),
             open: open.into(),
@@ -42,7 +43,9 @@ impl Plan {
         } else if tools.is_empty() {
             chat.schema.map(|schema| Grammar { schema, from, ..Grammar::default() })
         } else if open.is_empty() {
-            let starts = |name: &String| [": ", ":"].map(|colon| format!("{{\"name\"{colon}{}", json!(name)));
+            let starts = |name: &String| {
+                [": ", ":"].map(|colon| format!("{{\"name\"{colon}{}", json!(name)))
+            };
             let starts = Vec::from_iter(tools.iter().flat_map(starts));
             chat.stops.extend(starts.clone());
             bare = Some((starts, calls("", From::Start)));

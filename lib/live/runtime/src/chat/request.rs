@@ -181,15 +181,21 @@ impl Written {
     }
 
     fn stops(&mut self) -> Result<Vec<String>> {
-        let list = self.stop.take().map_or(json!([]), |it| if it.is_array() { it } else { json!([it]) });
+        let list =
+            self.stop.take().map_or(json!([]), |it| if it.is_array() { it } else { json!([it]) });
         let stops = serde_json::from_value::<Vec<String>>(list).ok();
-        stops.filter(|it| it.len() <= STOPS_MAX && !it.iter().any(String::is_empty)).ok_or_else(|| {
-            Trouble::invalid(format!("`stop` must be a text or up to {STOPS_MAX} texts, none empty"))
-        })
+        stops.filter(|it| it.len() <= STOPS_MAX && !it.iter().any(String::is_empty)).ok_or_else(
+            || {
+                Trouble::invalid(format!(
+                    "`stop` must be a text or up to {STOPS_MAX} texts, none empty"
+                ))
+            },
+        )
     }
 
     fn tools(&mut self) -> Result<(Vec<Function>, Option<String>, bool)> {
-        let tools = Vec::from_iter(self.tools.drain(..).map(|Tool::Function { function }| function));
+        let tools =
+            Vec::from_iter(self.tools.drain(..).map(|Tool::Function { function }| function));
         check(tools.len() <= TOOLS_MAX, format_args!("`tools` may have {TOOLS_MAX} at most"))?;
         let choice = self.tool_choice.take().unwrap_or("auto".into());
         match (choice.as_str(), choice["function"]["name"].as_str()) {

@@ -25,7 +25,9 @@ impl Tokens {
     /// Some vocabularies count runs of spaces among them, which are only text, and which code needs.
     pub fn new(spellings: &[String]) -> std::result::Result<Self, String> {
         let can_be_cut = |it: &&String| it.chars().count() > 1 && !it.trim().is_empty();
-        AhoCorasick::new(spellings.iter().filter(can_be_cut)).map(Tokens).map_err(|why| why.to_string())
+        AhoCorasick::new(spellings.iter().filter(can_be_cut))
+            .map(Tokens)
+            .map_err(|why| why.to_string())
     }
 
     /// Its mark is a character that `json` doesn't have, so that no text is lost.
@@ -51,7 +53,8 @@ impl Shield<'_> {
 
     fn marked(&self, text: String) -> String {
         let inside = |start: usize| text.ceil_char_boundary(start + 1);
-        let cuts: BTreeSet<_> = self.tokens.find_overlapping_iter(&text).map(|it| inside(it.start())).collect();
+        let cuts: BTreeSet<_> =
+            self.tokens.find_overlapping_iter(&text).map(|it| inside(it.start())).collect();
         let (mut marked, mut from) = (String::with_capacity(text.len()), 0);
         for cut in cuts {
             marked.push_str(&text[from..cut]);

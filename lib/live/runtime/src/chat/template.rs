@@ -13,8 +13,7 @@ use super::tojson;
 use crate::trouble::{Result, Trouble};
 
 const NAME: &str = "chat_template";
-/// Instructions, for any conversation and for each byte of it. Real templates use a few hundred
-/// for a message.
+/// Work and memory, for any conversation and for each byte of it.
 const FUEL_LEAST: u64 = 500_000;
 const FUEL_A_BYTE: u64 = 50;
 const FUEL_MAX: u64 = 100_000_000;
@@ -46,8 +45,10 @@ fn raise_exception(message: String) -> std::result::Result<String, Error> {
 /// In UTC.
 fn strftime_now(format: &str) -> std::result::Result<String, Error> {
     let mut text = String::new();
-    write!(text, "{}", prism_ledger::now().utc().format(format))
-        .map_or_else(|_| raise_exception("strftime_now can't read its format".into()), |()| Ok(text))
+    write!(text, "{}", prism_ledger::now().utc().format(format)).map_or_else(
+        |_| raise_exception("strftime_now can't read its format".into()),
+        |()| Ok(text),
+    )
 }
 
 impl Template {
@@ -56,6 +57,8 @@ impl Template {
         jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         jinja.add_filter("tojson", tojson::filter);
+        // In Python, `none` is not, and templates ask so of their tools.
+        jinja.add_test("iterable", |it: &minijinja::Value| !it.is_none() && it.try_iter().is_ok());
         jinja.add_function("raise_exception", raise_exception);
         jinja.add_function("strftime_now", strftime_now);
         // The block only marks what a model is trained on.
@@ -70,7 +73,8 @@ impl Template {
         let fuel = FUEL_LEAST + FUEL_A_BYTE * variables.to_string().len() as u64;
         jinja.set_fuel(Some(fuel.min(FUEL_MAX)));
         let template = jinja.get_template(NAME);
-        match template.and_then(|it| it.render_captured_to(Serde(variables), &mut prompt).map(drop)) {
+        match template.and_then(|it| it.render_captured_to(Serde(variables), &mut prompt).map(drop))
+        {
             Ok(()) => String::from_utf8(prompt.0).map_err(Trouble::failed),
             Err(why) if why.kind() == ErrorKind::WriteFailure => {
                 Err(Trouble::too_long(format!("the prompt is over {} MiB", PROMPT_BYTES_MAX >> 20)))

@@ -18,14 +18,16 @@ pub(super) struct Style {
 }
 
 pub(super) fn filter(value: minijinja::Value, options: Kwargs) -> Result<String, Error> {
-    let mut style = Style::indented(options.get::<Option<usize>>("indent")?.map(|it| it.min(INDENT_MAX)));
+    let mut style =
+        Style::indented(options.get::<Option<usize>>("indent")?.map(|it| it.min(INDENT_MAX)));
     style.is_sorted = options.get::<Option<bool>>("sort_keys")? == Some(true);
     style.is_ascii = options.get::<Option<bool>>("ensure_ascii")? == Some(true);
     if let Some([comma, colon]) = options.get::<Option<Vec<String>>>("separators")?.as_deref() {
         (style.comma, style.colon) = (comma.clone(), colon.clone());
     }
     options.assert_all_used()?;
-    let value = serde_json::to_value(&value).map_err(|why| Error::new(ErrorKind::InvalidOperation, why.to_string()))?;
+    let value = serde_json::to_value(&value)
+        .map_err(|why| Error::new(ErrorKind::InvalidOperation, why.to_string()))?;
     Ok(style.write(&value, 0))
 }
 
@@ -41,14 +43,18 @@ impl Style {
 
     fn write(&self, value: &Value, depth: usize) -> String {
         match value {
-            Value::Array(items) => {
-                self.list(['[', ']'], items.iter().map(|it| self.write(it, depth + 1)).collect(), depth)
-            }
+            Value::Array(items) => self.list(
+                ['[', ']'],
+                items.iter().map(|it| self.write(it, depth + 1)).collect(),
+                depth,
+            ),
             Value::Object(members) => {
                 let mut members = Vec::from_iter(members);
                 members.sort_by_key(|(name, _)| self.is_sorted.then_some(*name));
                 let member = |(name, value): (&String, _)| {
-                    self.write(&name.as_str().into(), depth) + &self.colon + &self.write(value, depth + 1)
+                    self.write(&name.as_str().into(), depth)
+                        + &self.colon
+                        + &self.write(value, depth + 1)
                 };
                 self.list(['{', '}'], members.into_iter().map(member).collect(), depth)
             }
@@ -71,6 +77,8 @@ impl Style {
 fn ascii(character: char) -> String {
     match character.is_ascii() || MARKS.contains(&character) {
         true => character.into(),
-        false => character.encode_utf16(&mut [0; 2]).iter().map(|it| format!("\\u{it:04x}")).collect(),
+        false => {
+            character.encode_utf16(&mut [0; 2]).iter().map(|it| format!("\\u{it:04x}")).collect()
+        }
     }
 }

@@ -66,7 +66,7 @@ impl Engine {
                 }
             }
             Said::Done { id, .. } | Said::Embedded { id, .. } | Said::Refused { id, .. } => {
-                let _ = jobs.open.remove(&id).map(|(sender, _)| sender.send(said));
+                jobs.open.remove(&id).and_then(|(sender, _)| sender.send(said).ok());
             }
             Said::Loaded(_) | Said::Unloadable(_) => {}
         }
@@ -105,7 +105,8 @@ impl Running {
             Some(said) => Ok(said),
             None => {
                 let end = lock(&self.engine.jobs).end.clone();
-                Err(end.unwrap_or_else(|| Trouble::failed("the engine's answer is of the wrong sort")))
+                Err(end
+                    .unwrap_or_else(|| Trouble::failed("the engine's answer is of the wrong sort")))
             }
         }
     }

@@ -69,7 +69,9 @@ impl Process {
     pub async fn end(&mut self) -> String {
         let how = match timeout(EXIT_WITHIN, self.child.wait()).await {
             Ok(Ok(status)) => match status.signal() {
-                Some(SIGILL) => format!("{status}: this CPU lacks instructions that the build uses"),
+                Some(SIGILL) => {
+                    format!("{status}: this CPU lacks instructions that the build uses")
+                }
                 Some(SIGKILL) => format!("{status}: it was killed, perhaps for want of memory"),
                 _ => status.to_string(),
             },

@@ -2,11 +2,12 @@
 
 use std::num::NonZero;
 
-use prism_models::Model;
+use prism_engine::wire::Device;
+use prism_models::{Memory, Model};
 
 use super::Pool;
 use crate::trouble::{Result, Trouble};
-use crate::{Settings, lock};
+use crate::{Host, Settings, blocking, lock};
 
 /// Room for a coding agent's prompt. A model's whole context can take many times its weights.
 const CONTEXT_DEFAULT_MAX: u32 = 16_384;
@@ -38,17 +39,16 @@ impl Pool {
     pub(super) async fn make_room(&self, model: &Model) -> Result<Plan> {
         let Settings { context, slots, .. } = self.settings;
         let trained = model.facts.as_ref().ok().and_then(|it| it.context_tokens);
-        let context_tokens = context.map_or(CONTEXT_DEFAULT_MAX, NonZero::get).min(trained.unwrap_or(u32::MAX));
+        let context_tokens =
+            context.map_or(CONTEXT_DEFAULT_MAX, NonZero::get).min(trained.unwrap_or(u32::MAX));
         let narrow = Plan { context_tokens, slots: slots.map_or(1, NonZero::get) };
         let lowest = context.map_or(CONTEXT_LOWERED_MIN.min(context_tokens), |_| context_tokens);
         let least = Plan { context_tokens: lowest, ..narrow }.bytes(model);
         loop {
-            let Some(memory) = (self.host.memory)() else {
+            let Some(memory) = self.memory(least).await? else {
                 return Ok(Plan { slots: slots_wanted(&self.settings), ..narrow });
             };
-            // The system counts mapped weights as free.
-            let taken: u64 = lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.bytes)).sum();
-            let room = memory.available_bytes.min(memory.total_bytes.saturating_sub(taken));
+            let room = memory.available_bytes;
             if let Some(spare) = room.checked_sub(narrow.bytes(model)) {
                 // Slots are only for speed, so they leave half of the rest to other programs.
                 let wider = (narrow.slots..=slots_wanted(&self.settings)).rev();
@@ -67,6 +67,29 @@ impl Pool {
                 model.name
             )));
         }
+    }
+
+    /// `Auto` may end on either device, so a model that a GPU could hold is sized for both.
+    async fn memory(&self, least: u64) -> Result<Option<Memory>> {
+        let (Host { memory, gpu_memory, .. }, device) = (self.host.clone(), self.settings.device);
+        let may_use_gpu = matches!(device, Device::Auto | Device::Cuda | Device::Vulkan);
+        let (mut main, gpu) =
+            blocking(move || Ok((memory(), may_use_gpu.then(gpu_memory).flatten()))).await?;
+        // The system counts mapped weights as free.
+        let engines = Vec::from_iter(lock(&self.seats).iter().filter_map(|it| it.engine()));
+        let in_main =
+            engines.iter().filter(|it| matches!(it.loaded.device, Device::Cpu | Device::Metal));
+        let taken: u64 = in_main.map(|it| it.bytes).sum();
+        for it in main.iter_mut() {
+            it.available_bytes = it.available_bytes.min(it.total_bytes.saturating_sub(taken));
+        }
+        let holds = |it: &Memory| it.available_bytes >= least;
+        Ok(match device {
+            Device::Auto => {
+                main.into_iter().chain(gpu.filter(holds)).min_by_key(|it| it.available_bytes)
+            }
+            _ => gpu.or(main),
+        })
     }
 
     /// The one that has been idle for longest. Returns whether there was one.

@@ -121,7 +121,8 @@ impl Seat {
         let unusable = |why: String| Trouble::unusable(&self.name, why);
         let path = self.path.clone();
         let model = blocking(move || Ok(Model::at(&path))).await?;
-        let model = Model { name: self.name.clone(), ..model.map_err(|why| unusable(why.to_string()))? };
+        let mut model = model.map_err(|why| unusable(why.to_string()))?;
+        model.name = self.name.clone();
         model.facts.clone().map_err(unusable)?;
 
         let _one_at_a_time = pool.loading.lock().await;
@@ -140,7 +141,9 @@ impl Seat {
         })?);
         let (library, hashed) = (pool.library.clone(), model.clone());
         let hashing = async {
-            blocking(move || Ok(library.digest(&hashed))).await?.map_err(|why| unusable(why.to_string()))
+            blocking(move || Ok(library.digest(&hashed)))
+                .await?
+                .map_err(|why| unusable(why.to_string()))
         };
         let loading = async {
             Err(unusable(match timeout(LOAD_WITHIN, process.next()).await {

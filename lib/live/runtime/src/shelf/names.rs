@@ -12,8 +12,8 @@ const FRESH_FOR: Duration = Duration::from_millis(500);
 
 pub(super) struct Names {
     state: watch::Sender<State>,
-    /// With no limit, a look is always waited for.
-    patience: Option<Duration>,
+    /// How long a call waits for a look.
+    patience: Duration,
     /// It gives `None` if the list can't be had. The last one then stands, so that a prompt for a
     /// model that is out of reach doesn't go elsewhere.
     get: Box<dyn Fn() -> BoxFuture<'static, Option<Vec<String>>> + Send + Sync>,
@@ -24,13 +24,13 @@ struct State {
     names: Arc<Vec<String>>,
     looked: Option<Instant>,
     is_looking: bool,
-    /// It kept a call waiting, and none waits again until it has given a list.
+    /// It kept a call waiting, and none waits again until a look has been quick.
     is_slow: bool,
 }
 
 impl Names {
     pub fn new(
-        patience: Option<Duration>,
+        patience: Duration,
         get: impl Fn() -> BoxFuture<'static, Option<Vec<String>>> + Send + Sync + 'static,
     ) -> Self {
         Names { state: <_>::default(), patience, get: Box::new(get) }
@@ -42,26 +42,28 @@ impl Names {
 
     pub async fn look(&self, is_urgent: bool) {
         let is_due = self.state.send_if_modified(|state| {
-            let is_due = !state.is_looking && state.looked.is_none_or(|it| it.elapsed() > FRESH_FOR);
+            let is_due =
+                !state.is_looking && state.looked.is_none_or(|it| it.elapsed() > FRESH_FOR);
             state.is_looking |= is_due;
             is_due
         });
         if is_due {
             let (state, getting) = (self.state.clone(), tokio::spawn((self.get)()));
+            let (started, patience) = (Instant::now(), self.patience);
             tokio::spawn(async move {
                 let names = getting.await.ok().flatten();
                 state.send_modify(|state| {
                     (state.looked, state.is_looking) = (Some(Instant::now()), false);
-                    if let Some(names) = names {
-                        (state.names, state.is_slow) = (names.into(), false);
-                    }
+                    state.is_slow = started.elapsed() > patience;
+                    names.into_iter().for_each(|names| state.names = names.into());
                 });
             });
         }
         let mut state = self.state.subscribe();
-        let is_over = |it: &State| !it.is_looking || it.is_slow || (!is_urgent && it.looked.is_some());
+        let is_over =
+            |it: &State| !it.is_looking || it.is_slow || (!is_urgent && it.looked.is_some());
         let waiting = async { drop(state.wait_for(is_over).await) };
-        if timeout(self.patience.unwrap_or(Duration::MAX), waiting).await.is_err() {
+        if timeout(self.patience, waiting).await.is_err() {
             self.state.send_modify(|state| state.is_slow = true);
         }
     }

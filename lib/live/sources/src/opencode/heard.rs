@@ -65,9 +65,7 @@ impl Heard {
             }
             "tool" => match text(&part["state"]["status"]) {
                 "pending" => {}
-                "running" => {
-                    _ = self.tools.insert(text(&part["callID"]).into(), part.clone())
-                }
+                "running" => _ = self.tools.insert(text(&part["callID"]).into(), part.clone()),
                 status => {
                     let (state, call) = (&part["state"], tools::used(part, &Value::Null).call);
                     let output = state["output"].as_str().unwrap_or(text(&state["error"]));
