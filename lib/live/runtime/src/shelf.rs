@@ -34,8 +34,9 @@ pub(crate) enum Found<'a> {
 }
 
 /// A request's `model` is ASCII with no space, and a file's name need not be.
-fn askable(model: Model) -> Model {
-    Model { name: model.name.replace(|it: char| !it.is_ascii_graphic(), "_"), ..model }
+fn askable(mut model: Model) -> Model {
+    model.name = model.name.replace(|it: char| !it.is_ascii_graphic(), "_");
+    model
 }
 
 fn of_ollama(model: &str) -> Option<&str> {
@@ -46,13 +47,13 @@ impl Models {
     pub fn new(library: Arc<Library>, ollama: Option<Ollama>) -> Self {
         let ollama = ollama.map(Arc::new);
         let (folders, daemon) = (library.clone(), ollama.clone());
-        let files = Names::new(None, move || {
+        let files = Names::new(Duration::MAX, move || {
             let folders = folders.clone();
             let list =
                 move || Ok(folders.list().models.into_iter().map(|it| askable(it).name).collect());
             Box::pin(async { blocking(list).await.ok() })
         });
-        let tags = Names::new(Some(OLLAMA_PATIENCE), move || {
+        let tags = Names::new(OLLAMA_PATIENCE, move || {
             let daemon = daemon.clone();
             Box::pin(async {
                 Some(daemon?.list().await.ok()?.into_iter().map(|it| it.name).collect())

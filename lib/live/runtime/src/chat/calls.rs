@@ -33,10 +33,11 @@ impl Function {
         json!({"type": "function", "function": function})
     }
 
-    /// Arguments are an object, whether or not the schema says so.
+    /// Arguments are an object, whether or not the schema says so. With no schema there are none.
     fn schema(&self) -> Value {
         let mut schema = self.parameters.clone().filter(|it| !it.is_empty()).unwrap_or_else(|| {
-            Map::from_iter([("type".into(), "object".into()), ("properties".into(), json!({}))])
+            let none = [("properties", json!({})), ("additionalProperties", false.into())];
+            none.into_iter().map(|(name, it)| (name.into(), it)).collect()
         });
         if !["type", "$ref", "anyOf", "oneOf", "allOf"].iter().any(|it| schema.contains_key(*it)) {
             schema.insert("type".into(), "object".into());

@@ -13,8 +13,7 @@ use super::tojson;
 use crate::trouble::{Result, Trouble};
 
 const NAME: &str = "chat_template";
-/// Instructions, for any conversation and for each byte of it. Real templates use a few hundred
-/// for a message.
+/// Work and memory, for any conversation and for each byte of it.
 const FUEL_LEAST: u64 = 500_000;
 const FUEL_A_BYTE: u64 = 50;
 const FUEL_MAX: u64 = 100_000_000;
@@ -58,6 +57,8 @@ impl Template {
         jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         jinja.add_filter("tojson", tojson::filter);
+        // In Python, `none` is not, and templates ask so of their tools.
+        jinja.add_test("iterable", |it: &minijinja::Value| !it.is_none() && it.try_iter().is_ok());
         jinja.add_function("raise_exception", raise_exception);
         jinja.add_function("strftime_now", strftime_now);
         // The block only marks what a model is trained on.

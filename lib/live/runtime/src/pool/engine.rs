@@ -66,7 +66,7 @@ impl Engine {
                 }
             }
             Said::Done { id, .. } | Said::Embedded { id, .. } | Said::Refused { id, .. } => {
-                let _ = jobs.open.remove(&id).map(|(sender, _)| sender.send(said));
+                jobs.open.remove(&id).and_then(|(sender, _)| sender.send(said).ok());
             }
             Said::Loaded(_) | Said::Unloadable(_) => {}
         }
