@@ -1,9 +1,6 @@
 """Write the GGUF models that the engine's tests run, from their publishers' own weights.
 
-    pip install -r tests/models/requirements.txt
-    python tests/models/make_gguf.py smollm2 FOLDER/smollm2-135m-q8_0.gguf
-    python tests/models/make_gguf.py smollm2 FOLDER/smollm2-4layers.gguf --layers 4
-    python tests/models/make_gguf.py minilm FOLDER/minilm.gguf
+`make_gguf.sh` writes all that they need.
 """
 
 import argparse
@@ -14,6 +11,7 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Quant
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
@@ -21,7 +19,6 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 Weights = NDArray[np.float32]
-Quant = gguf.GGMLQuantizationType
 
 
 def read_json(repository: str, name: str) -> Any:

@@ -13,10 +13,12 @@ pub struct Load {
     pub path: PathBuf,
     pub format: Format,
     pub device: Device,
-    /// The most that one job may hold: its prompt and its answer.
+    /// The most that one job may hold: its prompt and its answer. It is also all the memory that
+    /// the slots have between them, so long jobs take turns.
     pub context_tokens: u32,
     /// How many jobs run at once. Later ones wait their turn inside the engine.
     pub slots: u32,
+    /// The most to use. With none, the physical cores that the process may use.
     pub threads: Option<u32>,
 }
 
@@ -114,6 +116,7 @@ pub enum Said {
         text: String,
         output: u32,
     },
+    /// `output` includes the token that ended the answer. `decode_us` runs from the first token.
     Done {
         id: u64,
         stop: Stop,

@@ -14,6 +14,7 @@ use llama_cpp_sys_2::{
 };
 
 use super::devices::Place;
+use super::threads::Threads;
 use super::{native, setting, vocabulary};
 use crate::backend::{Backend, Feed, Model, Token, count};
 use crate::wire::{Device, Load, Loaded};
@@ -30,6 +31,7 @@ pub(super) struct Context<'a> {
     batch: LlamaBatch<'static>,
     /// For each slot, the row of the last batch that has its logits.
     rows: Vec<i32>,
+    threads: Threads,
 }
 
 impl<'a> Context<'a> {
@@ -78,7 +80,6 @@ impl<'a> Context<'a> {
             generates: !embeds,
             embeds,
         };
-        let rows = vec![0; slots as usize];
         Ok(Model {
             loaded,
             vocabulary: vocabulary::read(&vocab),
@@ -87,7 +88,8 @@ impl<'a> Context<'a> {
                 model,
                 context,
                 batch: LlamaBatch::new(batch as usize, 1),
-                rows,
+                rows: vec![0; slots as usize],
+                threads: Threads::new(threads),
             }),
         })
     }
@@ -99,7 +101,9 @@ impl<'a> Context<'a> {
     }
 
     fn decode(&mut self) -> Result<(), String> {
-        let decoded = native::explained(|| self.context.decode(&mut self.batch));
+        let mut decoded = Ok(());
+        let mut decode = || decoded = native::explained(|| self.context.decode(&mut self.batch));
+        self.threads.run(|threads| native::with_threads(threads, &mut decode));
         self.batch.clear();
         decoded
     }

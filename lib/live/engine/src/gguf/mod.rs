@@ -3,6 +3,7 @@
 mod context;
 mod devices;
 mod native;
+mod threads;
 mod vocabulary;
 
 use llama_cpp_2::llama_backend::LlamaBackend;

@@ -48,3 +48,29 @@ pub(super) fn cpu_features() -> Vec<String> {
     let features = cpu.split(" | ").take_while(|feature| !feature.contains(':'));
     features.filter_map(|feature| feature.strip_suffix(" = 1")).map(String::from).collect()
 }
+
+/// Runs `work` with OpenMP held to so many threads. llama-cpp-2 can't change a context's own count.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(super) fn with_threads(threads: u32, mut work: &mut dyn FnMut()) {
+    unsafe extern "C" {
+        /// What `#pragma omp teams` compiles to.
+        fn GOMP_teams_reg(
+            run: extern "C" fn(*mut c_void),
+            data: *mut c_void,
+            teams: u32,
+            threads: u32,
+            flags: u32,
+        );
+    }
+    extern "C" fn run(work: *mut c_void) {
+        // SAFETY: this is the address of `work` below, which nothing else uses meanwhile.
+        unsafe { (*work.cast::<&mut dyn FnMut()>())() }
+    }
+    // SAFETY: with one team, libgomp calls `run` once, on this thread, before it returns.
+    unsafe { GOMP_teams_reg(run, (&raw mut work).cast(), 1, threads, 0) }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(super) fn with_threads(_: u32, work: &mut dyn FnMut()) {
+    work();
+}

@@ -81,6 +81,35 @@ fn a_prefix_is_shared_within_its_scope_and_changes_no_text() {
 
 #[test]
 #[ignore = "needs PRISM_MODELS"]
+fn a_model_that_forgets_or_sums_up_its_past_answers_as_if_nothing_were_cached() {
+    let text = "abcdefghij".repeat(30);
+    // The last goes back to where a sliding window has been overwritten.
+    let prompts = [&text[..90], &text[..93], &text[..91], &text[..230], &text[..245], &text[..45]];
+    for (name, reuses) in [("sliding.gguf", true), ("recurrent.gguf", false)] {
+        let load = Load { context_tokens: 256, ..model(name) };
+        let (mut engine, mut cached) = (start(&load), 0);
+        for prompt in prompts {
+            let [cold] = run(&mut start(&load), [job(prompt, 3)]);
+            for warm in run(&mut engine, [job(prompt, 3), job(prompt, 3)]) {
+                assert_eq!((&warm.text, warm.end), (&cold.text, Some(Ok(Stop::Length))));
+                cached += warm.cached;
+            }
+        }
+        assert_eq!(cached > 0, reuses);
+    }
+}
+
+#[test]
+#[ignore = "needs PRISM_MODELS"]
+fn a_cut_prompt_gains_no_space_from_sentencepiece() {
+    let mut engine = start(&model("sliding.gguf"));
+    engine.send(&Order::Generate(0, Job { prompt: vec!["</".into(), "s>".into()], ..job("", 1) }));
+    // The start token, the first space and four bytes.
+    assert_eq!(engine.hear(), Said::Started { id: 0, prompt: 6, cached: 0 });
+}
+
+#[test]
+#[ignore = "needs PRISM_MODELS"]
 fn a_cancelled_job_frees_the_only_slot() {
     let mut engine = start(&Load { slots: 1, ..model(CHAT) });
     engine.send(&Order::Generate(9, job(&counting(10..20), 900)));

@@ -1,5 +1,5 @@
 //! The engine as a process. The tests of real models need the `gguf` feature, and the folder that
-//! tests/models/make_gguf.py filled in `PRISM_MODELS`:
+//! tests/models/make_gguf.sh filled in `PRISM_MODELS`:
 //!
 //!     cargo test -p prism-engine --features gguf -- --include-ignored
 
