@@ -139,13 +139,15 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=8, help="to compare, of each answer")
     parser.add_argument("--prompt-words", type=int, default=2000, help="to time")
     parser.add_argument("--decode-tokens", type=int, default=128, help="to time")
-    parser.add_argument("--speed-only", action="store_true", help="for a model of random weights")
+    parser.add_argument("--no-cpu", action="store_true", help="only time the device")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
     device, found = run(options, options.device)
+    if options.no_cpu:
+        print(json.dumps({"device": device}, indent=2))
+        return
     cpu, expected = run(options, "cpu")
-    compared = {} if options.speed_only else found
-    checks = {way: agreement(expected["lone"], answers) for way, answers in compared.items()}
+    checks = {way: agreement(expected["lone"], answers) for way, answers in found.items()}
     print(json.dumps({"device": device, "cpu": cpu, "agreement": checks}, indent=2))
     sys.exit(0 if all(check["ok"] for check in checks.values()) else 1)
 

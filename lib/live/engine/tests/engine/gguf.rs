@@ -81,21 +81,21 @@ fn a_prefix_is_shared_within_its_scope_and_changes_no_text() {
 
 #[test]
 #[ignore = "needs PRISM_MODELS"]
-fn a_model_that_forgets_or_sums_up_its_past_answers_as_if_nothing_were_cached() {
-    let text = "abcdefghij".repeat(30);
-    // The last goes back to where a sliding window has been overwritten.
-    let prompts = [&text[..90], &text[..93], &text[..91], &text[..230], &text[..245], &text[..45]];
-    for (name, reuses) in [("sliding.gguf", true), ("recurrent.gguf", false)] {
-        let load = Load { context_tokens: 256, ..model(name) };
-        let (mut engine, mut cached) = (start(&load), 0);
-        for prompt in prompts {
-            let [cold] = run(&mut start(&load), [job(prompt, 3)]);
-            for warm in run(&mut engine, [job(prompt, 3), job(prompt, 3)]) {
-                assert_eq!((&warm.text, warm.end), (&cold.text, Some(Ok(Stop::Length))));
-                cached += warm.cached;
-            }
-        }
-        assert_eq!(cached > 0, reuses);
+fn a_recurrent_state_or_an_overwritten_window_is_not_reused() {
+    let text = "abcdefghij".repeat(10);
+    let cases = [("sliding.gguf", 0, 51), ("sliding.gguf", 40, 0), ("recurrent.gguf", 0, 0)];
+    for (name, overwritten, cached) in cases {
+        let mut engine = start(&model(name));
+        let mut ask = |scope: &str, prompt: &str| {
+            let [heard] = run(&mut engine, [Job { scope: scope.into(), ..job(prompt, 1) }]);
+            (heard.cached, heard.text)
+        };
+        ask("other", &text[..20]);
+        ask("ours", &text);
+        // The slot before ours is cut short and grows again, over what has left our window.
+        ask("other", &format!("{}{}", &text[..19], "-".repeat(overwritten)));
+        let [cold] = run(&mut start(&model(name)), [job(&text[..50], 1)]);
+        assert_eq!(ask("ours", &text[..50]), (cached, cold.text), "{name}");
     }
 }
 
