@@ -35,6 +35,11 @@ pub(crate) trait Backend {
     /// another must not gain the space that some tokenizers put first.
     fn tokenize(&self, text: &str, continues: bool) -> Result<Vec<Token>, String>;
 
+    /// Tokens that the model's makers say it must never write.
+    fn suppressed(&self) -> Vec<Token> {
+        Vec::new()
+    }
+
     /// Runs one step, with at most one feed a slot. After a failure those slots are emptied.
     fn feed(&mut self, feeds: &[Feed]) -> Result<(), String>;
 

@@ -52,7 +52,9 @@ impl Constraint {
     /// The logits, without the tokens that can't come next.
     pub fn mask(&mut self, logits: &[f32]) -> Result<Vec<f32>, String> {
         let mut masked = vec![f32::NEG_INFINITY; logits.len()];
-        let allowed = self.0.compute_mask_or_eos().map_err(cause)?;
+        let allowed = self.0.compute_mask_or_eos().map_err(|error| {
+            format!("nothing that fits the schema can follow ({})", cause(error))
+        })?;
         allowed.iter_set_entries(|token| masked[token] = logits[token]);
         Ok(masked)
     }
@@ -62,9 +64,12 @@ impl Constraint {
     }
 }
 
-/// The lines after the first quote the whole grammar.
+/// Without the numbered lines of the grammar that it quotes, or its place in them.
 fn cause(error: impl ToString) -> String {
-    error.to_string().lines().next().unwrap_or_default().into()
+    let error = error.to_string();
+    let cause = error.split_once("JSON schema: ").map_or(&*error, |(_, cause)| cause);
+    let is_quoted = |line: &str| line.starts_with(|c: char| c.is_ascii_digit() || c == '<');
+    cause.lines().map(str::trim).take_while(|line| !is_quoted(line)).collect::<Vec<_>>().join(" ")
 }
 
 fn lark(Grammar { schema, open, close, repeats, from }: &Grammar) -> Result<String, String> {

@@ -12,31 +12,32 @@ const ODDS_MIN: f32 = 1e-10;
 pub(crate) struct Sampler {
     settings: Sampling,
     random: fastrand::Rng,
-    /// How often the answer has each token, if that is penalised.
-    counts: BTreeMap<Token, f32>,
+    /// What is taken from these tokens' logits.
+    penalties: BTreeMap<Token, f32>,
 }
 
 impl Sampler {
-    pub fn new(settings: Sampling) -> Result<Self, String> {
+    pub fn new(settings: Sampling, suppressed: Vec<Token>) -> Result<Self, String> {
         let seed = settings.seed.map_or_else(getrandom::u64, Ok).map_err(|e| e.to_string())?;
-        Ok(Self { settings, random: fastrand::Rng::with_seed(seed), counts: BTreeMap::new() })
+        let penalties = suppressed.into_iter().map(|token| (token, f32::INFINITY)).collect();
+        Ok(Self { settings, random: fastrand::Rng::with_seed(seed), penalties })
     }
 
     pub fn accept(&mut self, token: Token) {
-        if self.settings.frequency_penalty != 0.0 || self.settings.presence_penalty != 0.0 {
-            *self.counts.entry(token).or_default() += 1.0;
+        let Sampling { frequency_penalty, presence_penalty, .. } = self.settings;
+        if frequency_penalty != 0.0 || presence_penalty != 0.0 {
+            *self.penalties.entry(token).or_insert(presence_penalty) += frequency_penalty;
         }
     }
 
     /// There is none when no logit is finite.
     pub fn pick(&mut self, logits: &[f32]) -> Option<Token> {
-        if self.counts.is_empty() {
+        if self.penalties.is_empty() {
             return self.draw(logits);
         }
         let mut logits = logits.to_vec();
-        for (&token, count) in &self.counts {
-            logits[token as usize] -=
-                count * self.settings.frequency_penalty + self.settings.presence_penalty;
+        for (&token, penalty) in &self.penalties {
+            logits[token as usize] -= penalty;
         }
         self.draw(&logits)
     }
@@ -44,9 +45,9 @@ impl Sampler {
     fn draw(&mut self, logits: &[f32]) -> Option<Token> {
         let Sampling { temperature, top_k, top_p, min_p, .. } = self.settings;
         let best = Some(highest(logits)).filter(|best| best.is_finite())?;
-        let tokens = (0..).zip(logits.iter().copied());
+        let mut tokens = (0..).zip(logits.iter().copied());
         if temperature <= 0.0 {
-            return tokens.into_iter().find(|&(_, logit)| logit == best).map(|(token, _)| token);
+            return tokens.find(|&(_, logit)| logit == best).map(|(token, _)| token);
         }
         let floor = best + temperature * min_p.unwrap_or(0.0).clamp(ODDS_MIN, 1.0).ln();
         let mut odds: Vec<(Token, f32)> = tokens.filter(|&(_, logit)| logit >= floor).collect();

@@ -85,17 +85,22 @@ impl<'a> Scheduler<'a> {
     }
 
     fn cancel(&mut self, id: u64) {
-        let stop = || Stop::Cancelled;
         for (slot, task) in self.running.extract_if(.., |(_, task)| task.id == id) {
             self.cache.release(slot);
-            self.said.push(task.done(stop()));
+            self.said.push(task.done(Stop::Cancelled));
         }
         if let Some(at) = self.waiting.iter().position(|task| task.id == id) {
-            self.said.extend(self.waiting.remove(at).map(|task| task.done(stop())));
+            self.said.extend(self.waiting.remove(at).map(|task| task.done(Stop::Cancelled)));
         }
         if let Some(at) = self.embeddings.iter().position(|embedding| embedding.id == id) {
             self.embeddings.remove(at);
-            self.said.push(Said::Done { id, stop: stop(), output: 0, prompt_us: 0, decode_us: 0 });
+            self.said.push(Said::Done {
+                id,
+                stop: Stop::Cancelled,
+                output: 0,
+                prompt_us: 0,
+                decode_us: 0,
+            });
         }
     }
 
@@ -116,8 +121,8 @@ impl<'a> Scheduler<'a> {
     /// Starts the first waiting job, if there is room. Smaller ones don't pass it, or it might
     /// never start.
     fn admit(&mut self) -> bool {
-        let next = self.waiting.iter().take(self.model.loaded.slots as usize);
-        let Some(at) = next.into_iter().position(|task| !self.gains_by_waiting(task)) else {
+        let mut next = self.waiting.iter().take(self.model.loaded.slots as usize);
+        let Some(at) = next.position(|task| !self.gains_by_waiting(task)) else {
             return false;
         };
         let (backend, task) = (&mut *self.model.backend, &mut self.waiting[at]);

@@ -50,7 +50,8 @@ impl Task {
             prompt: tokens.len(),
             tokens,
             tokens_max: job.tokens_max.unwrap_or(u32::MAX).min(context - prompt) as usize,
-            sampler: Sampler::new(job.sampling).map_err(Refusal::Failed)?,
+            sampler: Sampler::new(job.sampling, model.backend.suppressed())
+                .map_err(Refusal::Failed)?,
             constraint,
             answer: Answer::new(job.stops),
             started: None,

@@ -15,6 +15,7 @@ use llama_cpp_sys_2::{
 
 use super::devices::Place;
 use super::threads::Threads;
+use super::vocabulary::Tokenizer;
 use super::{native, setting, vocabulary};
 use crate::backend::{Backend, Feed, Model, Token, count};
 use crate::wire::{Device, Load, Loaded};
@@ -32,6 +33,7 @@ pub(super) struct Context<'a> {
     /// For each slot, the row of the last batch that has its logits.
     rows: Vec<i32>,
     threads: Threads,
+    tokenizer: Tokenizer<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -41,6 +43,9 @@ impl<'a> Context<'a> {
         load: &Load,
         place: Place,
     ) -> Result<Model<'a>, String> {
+        if model.decode_start_token().0 >= 0 {
+            return Err("encoder-decoder models, such as T5, are not supported".into());
+        }
         let pooling = setting(model, "pooling_type").and_then(|kind| kind.parse().ok());
         let is_causal = setting(model, "attention.causal").is_none_or(|causal| causal == "true");
         let (embeds, reads_in_parts) = match pooling.unwrap_or(NONE) {
@@ -90,6 +95,7 @@ impl<'a> Context<'a> {
                 batch: LlamaBatch::new(batch as usize, 1),
                 rows: vec![0; slots as usize],
                 threads: Threads::new(threads),
+                tokenizer: Tokenizer::new(model.vocab())?,
             }),
         })
     }
@@ -111,7 +117,11 @@ impl<'a> Context<'a> {
 
 impl Backend for Context<'_> {
     fn tokenize(&self, text: &str, continues: bool) -> Result<Vec<Token>, String> {
-        Ok(vocabulary::tokenize(&self.model.vocab(), text, continues))
+        Ok(self.tokenizer.tokenize(text, continues))
+    }
+
+    fn suppressed(&self) -> Vec<Token> {
+        self.model.vocab().suppress_tokens().iter().copied().map(vocabulary::ours).collect()
     }
 
     fn feed(&mut self, feeds: &[Feed]) -> Result<(), String> {

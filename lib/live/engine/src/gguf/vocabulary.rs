@@ -1,10 +1,14 @@
 //! A GGUF model's tokens.
 
+use aho_corasick::AhoCorasick;
 use llama_cpp_2::token::LlamaToken;
-use llama_cpp_2::token_type::LlamaTokenAttr::{Control, Unknown, UserDefined};
+use llama_cpp_2::token_type::LlamaTokenAttr::{Control, LStrip, Unknown, UserDefined};
 use llama_cpp_2::vocab::LlamaVocab;
 
 use crate::backend::{Token, Vocabulary};
+
+/// llama.cpp's time grows with the square of the control tokens in one text.
+const CONTROLS_MAX: usize = 100;
 
 pub(super) fn read(vocab: &LlamaVocab) -> Vocabulary {
     Vocabulary {
@@ -27,13 +31,37 @@ pub(super) fn controls(vocab: &LlamaVocab) -> Vec<String> {
     spellings.filter(|spelling| !spelling.trim().is_empty()).collect()
 }
 
-pub(super) fn tokenize(vocab: &LlamaVocab, text: &str, continues: bool) -> Vec<Token> {
-    let tokenize = |text: &str| vocab.tokenize(text.as_bytes(), false, true);
-    let line = tokenize("\n");
-    // SentencePiece puts a space before a text. A line break takes it, and both are dropped.
-    let rest = (continues && line.len() > 1)
-        .then(|| tokenize(&format!("\n{text}")).strip_prefix(&line[..]).map(<[_]>::to_vec));
-    rest.flatten().unwrap_or_else(|| tokenize(text)).into_iter().map(ours).collect()
+pub(super) struct Tokenizer<'a> {
+    vocab: LlamaVocab<'a>,
+    /// Control tokens before which a text can be cut, and its tokens stay the same.
+    cuts: AhoCorasick,
+}
+
+impl<'a> Tokenizer<'a> {
+    pub fn new(vocab: LlamaVocab<'a>) -> Result<Self, String> {
+        let cuts =
+            vocab.tokens().filter(|&token| vocab.attr(token).0 & (Control | LStrip) == Control);
+        let cuts = cuts.map(|token| spelling(&vocab, token)).filter(|cut| !cut.is_empty());
+        Ok(Self { cuts: AhoCorasick::new(cuts).map_err(|error| error.to_string())?, vocab })
+    }
+
+    pub fn tokenize(&self, text: &str, continues: bool) -> Vec<Token> {
+        let (mut tokens, mut from) = (Vec::new(), 0);
+        let cuts = self.cuts.find_iter(text).skip(CONTROLS_MAX).step_by(CONTROLS_MAX);
+        for to in cuts.map(|cut| cut.start()).chain([text.len()]) {
+            tokens.extend(self.part(&text[from..to], continues && from == 0).into_iter().map(ours));
+            from = to;
+        }
+        tokens
+    }
+
+    fn part(&self, text: &str, continues: bool) -> Vec<LlamaToken> {
+        let tokenize = |text: &str| self.vocab.tokenize(text.as_bytes(), false, true);
+        // SentencePiece puts a space before a text. A line break takes it, and both are dropped.
+        let line = continues.then(|| tokenize("\n")).filter(|line| line.len() > 1);
+        let rest = |line: Vec<_>| Some(tokenize(&format!("\n{text}")).strip_prefix(&*line)?.into());
+        line.and_then(rest).unwrap_or_else(|| tokenize(text))
+    }
 }
 
 pub(super) fn ours(token: LlamaToken) -> Token {

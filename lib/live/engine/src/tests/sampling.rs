@@ -8,7 +8,7 @@ fn warm() -> Sampling {
 }
 
 fn draws(settings: Sampling, count: usize) -> Vec<u32> {
-    let mut sampler = Sampler::new(settings).unwrap();
+    let mut sampler = Sampler::new(settings, vec![]).unwrap();
     let draw = |_| sampler.pick(&CHANCES.map(f32::ln)).inspect(|&t| sampler.accept(t)).unwrap();
     (0..count).map(draw).collect()
 }
@@ -48,6 +48,11 @@ fn presence_is_penalised_once_and_frequency_each_time() {
 }
 
 #[test]
+fn a_suppressed_token_is_never_chosen() {
+    assert_eq!(Sampler::new(Sampling::default(), vec![1]).unwrap().pick(&CHANCES), Some(3));
+}
+
+#[test]
 fn logits_that_are_not_numbers_give_no_token() {
-    assert_eq!(Sampler::new(warm()).unwrap().pick(&[f32::NAN; 40]), None);
+    assert_eq!(Sampler::new(warm(), vec![]).unwrap().pick(&[f32::NAN; 40]), None);
 }

@@ -123,7 +123,7 @@ fn a_cancelled_job_frees_the_only_slot() {
 #[test]
 #[ignore = "needs PRISM_MODELS"]
 fn a_prompt_past_the_context_is_refused() {
-    let [heard] = run(&mut start(&model(CHAT)), [job(&"<|im_end|>".repeat(2000), 1)]);
+    let [heard] = run(&mut start(&model(CHAT)), [job(&"<|im_end|>a".repeat(1000), 1)]);
     assert_eq!(heard.end, Some(Err(Refusal::PastContext { prompt: 2000, context: 1024 })));
 }
 
