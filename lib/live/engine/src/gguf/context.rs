@@ -14,6 +14,8 @@ use llama_cpp_sys_2::{
 };
 
 use super::devices::Place;
+use super::threads::Threads;
+use super::vocabulary::Tokenizer;
 use super::{native, setting, vocabulary};
 use crate::backend::{Backend, Feed, Model, Token, count};
 use crate::wire::{Device, Load, Loaded};
@@ -30,6 +32,8 @@ pub(super) struct Context<'a> {
     batch: LlamaBatch<'static>,
     /// For each slot, the row of the last batch that has its logits.
     rows: Vec<i32>,
+    threads: Threads,
+    tokenizer: Tokenizer<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -39,6 +43,9 @@ impl<'a> Context<'a> {
         load: &Load,
         place: Place,
     ) -> Result<Model<'a>, String> {
+        if model.decode_start_token().0 >= 0 {
+            return Err("encoder-decoder models, such as T5, are not supported".into());
+        }
         let pooling = setting(model, "pooling_type").and_then(|kind| kind.parse().ok());
         let is_causal = setting(model, "attention.causal").is_none_or(|causal| causal == "true");
         let (embeds, reads_in_parts) = match pooling.unwrap_or(NONE) {
@@ -78,7 +85,6 @@ impl<'a> Context<'a> {
             generates: !embeds,
             embeds,
         };
-        let rows = vec![0; slots as usize];
         Ok(Model {
             loaded,
             vocabulary: vocabulary::read(&vocab),
@@ -87,7 +93,9 @@ impl<'a> Context<'a> {
                 model,
                 context,
                 batch: LlamaBatch::new(batch as usize, 1),
-                rows,
+                rows: vec![0; slots as usize],
+                threads: Threads::new(threads),
+                tokenizer: Tokenizer::new(model.vocab())?,
             }),
         })
     }
@@ -99,7 +107,9 @@ impl<'a> Context<'a> {
     }
 
     fn decode(&mut self) -> Result<(), String> {
-        let decoded = native::explained(|| self.context.decode(&mut self.batch));
+        let mut decoded = Ok(());
+        let mut decode = || decoded = native::explained(|| self.context.decode(&mut self.batch));
+        self.threads.run(|threads| native::with_threads(threads, &mut decode));
         self.batch.clear();
         decoded
     }
@@ -107,7 +117,11 @@ impl<'a> Context<'a> {
 
 impl Backend for Context<'_> {
     fn tokenize(&self, text: &str, continues: bool) -> Result<Vec<Token>, String> {
-        Ok(vocabulary::tokenize(&self.model.vocab(), text, continues))
+        Ok(self.tokenizer.tokenize(text, continues))
+    }
+
+    fn suppressed(&self) -> Vec<Token> {
+        self.model.vocab().suppress_tokens().iter().copied().map(vocabulary::ours).collect()
     }
 
     fn feed(&mut self, feeds: &[Feed]) -> Result<(), String> {

@@ -41,6 +41,35 @@ fn a_prefix_is_shared_within_its_scope_and_changes_no_text() {
 
 #[test]
 #[ignore = "needs PRISM_MODELS"]
+fn a_recurrent_state_or_an_overwritten_window_is_not_reused() {
+    let text = "abcdefghij".repeat(10);
+    let cases = [("sliding.gguf", 0, 51), ("sliding.gguf", 40, 0), ("recurrent.gguf", 0, 0)];
+    for (name, overwritten, cached) in cases {
+        let mut engine = start(&model(name));
+        let mut ask = |scope: &str, prompt: &str| {
+            let [heard] = run(&mut engine, [Job { scope: scope.into(), ..job(prompt, 1) }]);
+            (heard.cached, heard.text)
+        };
+        ask("other", &text[..20]);
+        ask("ours", &text);
+        // The slot before ours is cut short and grows again, over what has left our window.
+        ask("other", &format!("{}{}", &text[..19], "-".repeat(overwritten)));
+        let [cold] = run(&mut start(&model(name)), [job(&text[..50], 1)]);
+        assert_eq!(ask("ours", &text[..50]), (cached, cold.text), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs PRISM_MODELS"]
+fn a_cut_prompt_gains_no_space_from_sentencepiece() {
+    let mut engine = start(&model("sliding.gguf"));
+    engine.send(&Order::Generate(0, Job { prompt: vec!["</".into(), "s>".into()], ..job("", 1) }));
+    // The start token, the first space and four bytes.
+    assert_eq!(engine.hear(), Said::Started { id: 0, prompt: 6, cached: 0 });
+}
+
+#[test]
+#[ignore = "needs PRISM_MODELS"]
 fn a_cancelled_job_frees_the_only_slot() {
     let mut engine = start(&Load { slots: 1, ..model(CHAT) });
     engine.send(&Order::Generate(9, job(&counting(10..20), 900)));
@@ -54,7 +83,7 @@ fn a_cancelled_job_frees_the_only_slot() {
 #[test]
 #[ignore = "needs PRISM_MODELS"]
 fn a_prompt_past_the_context_is_refused() {
-    let [heard] = run(&mut start(&model(CHAT)), [job(&"<|im_end|>".repeat(2000), 1)]);
+    let [heard] = run(&mut start(&model(CHAT)), [job(&"<|im_end|>a".repeat(1000), 1)]);
     assert_eq!(heard.end, Some(Err(Refusal::PastContext { prompt: 2000, context: 1024 })));
 }
 

@@ -48,14 +48,7 @@ impl Pool {
             let Some(memory) = self.memory(least).await? else {
                 return Ok(Plan { slots: slots_wanted(&self.settings), ..narrow });
             };
-<<<<<<< HEAD
-            // The system counts mapped weights as free.
-            let taken: u64 =
-                lock(&self.seats).iter().filter_map(|it| Some(it.engine()?.bytes)).sum();
-            let room = memory.available_bytes.min(memory.total_bytes.saturating_sub(taken));
-=======
             let room = memory.available_bytes;
->>>>>>> runtime
             if let Some(spare) = room.checked_sub(narrow.bytes(model)) {
                 // Slots are only for speed, so they leave half of the rest to other programs.
                 let wider = (narrow.slots..=slots_wanted(&self.settings)).rev();

@@ -121,13 +121,8 @@ impl Seat {
         let unusable = |why: String| Trouble::unusable(&self.name, why);
         let path = self.path.clone();
         let model = blocking(move || Ok(Model::at(&path))).await?;
-<<<<<<< HEAD
-        let model =
-            Model { name: self.name.clone(), ..model.map_err(|why| unusable(why.to_string()))? };
-=======
         let mut model = model.map_err(|why| unusable(why.to_string()))?;
         model.name = self.name.clone();
->>>>>>> runtime
         model.facts.clone().map_err(unusable)?;
 
         let _one_at_a_time = pool.loading.lock().await;
