@@ -54,6 +54,14 @@ impl ConfigArgs {
             .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", path.display())))
     }
 
+    /// A table that the gateway leaves to its host.
+    #[cfg(feature = "local")]
+    pub fn table<T: Default + serde::de::DeserializeOwned>(&self, name: &str) -> Outcome<T> {
+        let path = self.path()?;
+        Config::table(&self.text()?, name)
+            .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", path.display())))
+    }
+
     /// With its cards, and no upstream yet but this machine.
     pub fn setup(&self) -> Outcome<Setup> {
         let (mut setup, path) = (Setup::new(self.parse(&self.text()?)?), self.path()?);
