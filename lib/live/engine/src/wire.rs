@@ -44,6 +44,7 @@ pub enum Device {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "nearly every order is a job")]
 pub enum Order {
     Generate(u64, Job),
     Embed(u64, Vec<String>),
