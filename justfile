@@ -52,3 +52,13 @@ card:
 # Fuzz one parser, or each in turn, for so many seconds; it needs `cargo install cargo-fuzz`
 fuzz target="all" seconds="600":
     tests/fuzz/run {{target}} {{seconds}}
+
+# Measure a local model beside Ollama; it needs micromamba, and what the full build needs
+bench-runtime:
+    cargo build --release --locked --package prism-cli --features full
+    python3 -m venv target/bench-venv
+    target/bench-venv/bin/pip install -q -r tests/models/requirements.txt
+    PATH=$PWD/target/bench-venv/bin:$PATH tests/models/make_gguf.sh target/models
+    micromamba create -qy -p "$PWD/target/ollama" -c conda-forge 'ollama=0.24.0=cpu*'
+    PRISM_OLLAMA_BIN=target/ollama/bin/ollama PRISM_GGUF=target/models/smollm2-135m-q8_0.gguf \
+        target/bench-venv/bin/python tests/bench/run.py --only runtime --live target/release/prism

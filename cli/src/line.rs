@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use prism_agent::{Delta, Receipted};
-use prism_gateway::{Caller, Content, Gateway, RECEIPT_COMMENT, Setup};
+use prism_gateway::{Caller, Content, Gateway, Setup, receipts_in};
 use prism_provider::{Body, Fault, Http, Protocol, Request, Settings, Upstream, sse};
 use prism_router::LOCAL_ORG;
 use serde::Serialize;
@@ -43,8 +42,9 @@ pub struct Heard {
 }
 
 impl Heard {
-    pub fn meter(&self, name: &str) -> u64 {
-        self.receipt.as_ref().and_then(|it| json!(it.totals.usage)[name].as_u64()).unwrap_or(0)
+    /// Absent if it has no receipt.
+    pub fn meter(&self, name: &str) -> Option<u64> {
+        Some(json!(self.receipt.as_ref()?.totals.usage)[name].as_u64().unwrap_or(0))
     }
 }
 
@@ -156,8 +156,7 @@ impl Line {
                 return Err(failure.unwrap_or(Failure::new(fault)));
             }
             while let Some(event) = framer.pop() {
-                if let Some(line) = event.strip_prefix(RECEIPT_COMMENT.as_bytes()) {
-                    let line = BASE64_STANDARD.decode(line.trim_ascii()).unwrap_or_default();
+                for line in receipts_in(&event) {
                     heard.receipt = Receipted::read(&line).inspect(|it| self.hold(it));
                 }
                 let data = sse::data(&event).and_then(|it| serde_json::from_slice(&it).ok());

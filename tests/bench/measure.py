@@ -1,5 +1,6 @@
 """Time whole processes, and refuse to time one that failed."""
 
+import json
 import os
 import shlex
 import shutil
@@ -11,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 RUNS = 3
 PROGRAMS = Path(__file__).resolve().with_name("peer_programs")
@@ -52,6 +54,21 @@ def tool(name: str) -> str:
 def offline(args: Sequence[str | Path]) -> list[str | Path]:
     """The same command, in a network namespace that has only loopback."""
     return [tool("unshare"), "-n" if os.geteuid() == 0 else "-rn", *args]
+
+
+def rig(module: str, words: Sequence[str | Path], programs: Sequence[str]) -> Any:
+    """The JSON that a module prints, with no network but loopback and only those programs."""
+    path = os.pathsep.join(os.path.dirname(tool(name)) for name in programs)
+    with tempfile.TemporaryDirectory() as home:
+        ran = subprocess.run(
+            offline([sys.executable, "-m", module, *words]),
+            cwd=Path(__file__).resolve().parent,
+            env={"HOME": home, "PATH": path},
+            stdout=subprocess.PIPE,
+        )
+    if ran.returncode != 0:
+        raise BenchError(f"{module} failed")
+    return json.loads(ran.stdout)
 
 
 def once(command: Command) -> Sample:

@@ -23,6 +23,7 @@ from sections import (
     peers,
     reconcile,
     router,
+    runtime,
     throughput,
 )
 from workload import Bench
@@ -43,8 +44,11 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "imports": imports.rows,
     "router": router.rows,
     "agent": agent.rows,
+    "runtime": runtime.rows,
 }
 WITH_PEERS = ("peers", "imports", "router", "agent")
+# The runtime is in another build.
+USUAL = [name for name in SECTIONS if name != "runtime"]
 
 
 def main() -> None:
@@ -61,12 +65,12 @@ def main() -> None:
     if options.receipts < RECEIPTS_MIN:
         parser.error(f"--receipts must be at least {RECEIPTS_MIN}")
     left_out = WITH_PEERS if options.no_peers else ()
-    names = [name for name in options.only or SECTIONS if name not in left_out]
+    names = [name for name in options.only or USUAL if name not in left_out]
 
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if not set(names) <= {"router", "agent"} and not bench.prism.exists():
+    if not set(names) <= {"router", "agent", "runtime"} and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

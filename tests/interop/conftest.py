@@ -60,7 +60,9 @@ def inner_pytest(scratch, tests, rig, *options):
 
     `PRISM_PYTEST_ARGS` goes to that run, as in `PRISM_PYTEST_ARGS="-x -k drain"`.
     """
-    paths = [name for name in os.environ if name.endswith(("_BIN", "_CORPUS", "_AGENTS"))]
+    paths = [
+        name for name in os.environ if name.endswith(("_BIN", "_CORPUS", "_AGENTS", "_MODELS"))
+    ]
     variables = [f"{name}={built(name)}" for name in paths if name.startswith("PRISM_")]
     inner = apart(scratch, "/usr/bin/env", *variables, sys.executable, "-m", "pytest", "-q")
     options += ("-o", "addopts=", "-p", "no:cacheprovider", "-p", rig, "--tb=short")

@@ -77,7 +77,7 @@ fn first_ms(heard: &Heard) -> Option<u64> {
 
 pub fn decode_rate(heard: &Heard) -> Option<u64> {
     let (first, last) = heard.span?;
-    rate(heard.meter("output").checked_sub(1).filter(|it| *it > 0)?, last - first)
+    rate(heard.meter("output")?.checked_sub(1).filter(|it| *it > 0)?, last - first)
 }
 
 pub fn device(heard: &Heard) -> Option<String> {
@@ -106,7 +106,8 @@ pub async fn measure(line: &Line, model: &str, load: Load) -> Outcome<Figures> {
         let prompts = Vec::from_iter((0..load.streams.map_or(0, NonZero::get)).map(|_| prompt(8)));
         let start = Instant::now();
         let all = try_join_all(prompts.iter().map(|it| ask(it, load.tokens))).await?;
-        totals.push(rate(all.iter().map(|it| it.meter("output")).sum(), start.elapsed()));
+        let tokens: Option<u64> = all.iter().map(|it| it.meter("output")).sum();
+        totals.push(tokens.and_then(|tokens| rate(tokens, start.elapsed())));
     }
     if cold.iter().all(|it| it.span.is_none()) {
         return Err(Failure::new(format!("{model} gave only empty answers")));
@@ -115,12 +116,12 @@ pub async fn measure(line: &Line, model: &str, load: Load) -> Outcome<Figures> {
         model: model.into(),
         device: device(&warm_up),
         runs: load.runs.get(),
-        prompt_tokens: median(&cold, |it| Some(it.meter("input") + it.meter("cache_read"))),
-        output_tokens: median(&cold, |it| Some(it.meter("output"))),
+        prompt_tokens: median(&cold, |it| Some(it.meter("input")? + it.meter("cache_read")?)),
+        output_tokens: median(&cold, |it| it.meter("output")),
         warm_up_ms: first_ms(&warm_up),
         first_token_ms: median(&cold, first_ms),
         repeated_first_token_ms: median(&repeated, first_ms),
-        prompt_tokens_per_second: median(&cold, |it| rate(it.meter("input"), it.span?.0)),
+        prompt_tokens_per_second: median(&cold, |it| rate(it.meter("input")?, it.span?.0)),
         decode_tokens_per_second: median(&cold, decode_rate),
         streams: load.streams,
         total_tokens_per_second: load.streams.and(median(&totals, |it| *it)),

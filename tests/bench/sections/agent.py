@@ -3,15 +3,11 @@
 Codex is its native program, without npm's launcher. The searches are of the peers' Python packages.
 """
 
-import json
-import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import BenchError, offline, tool
+from measure import BenchError, rig
 from table import Row, at_least, at_most, under
 from workload import Bench
 
@@ -25,17 +21,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         raise BenchError("Codex is not installed\n hint: run `just bench`")
     words: list[str | Path]
     words = [bench.router.live, codex, Path(sys.prefix, "lib"), bench.work / "agent"]
-    path = os.pathsep.join(os.path.dirname(tool(name)) for name in PROGRAMS)
-    with tempfile.TemporaryDirectory() as home:
-        rig = subprocess.run(
-            offline([sys.executable, "-m", "agent_rig", *words]),
-            cwd=Path(__file__).resolve().parents[1],
-            env={"HOME": home, "PATH": path},
-            stdout=subprocess.PIPE,
-        )
-    if rig.returncode != 0:
-        raise BenchError("the agent's section failed")
-    figures = json.loads(rig.stdout)
+    figures = rig("agent_rig", words, PROGRAMS)
     yield under("`prism -p`, to its first request", figures["first"], 30, "ms")
     yield under("`prism -p`, peak memory", figures["peak_mib"], 40, "MiB")
     yield at_least(

@@ -15,8 +15,11 @@ set(LLAMA_BUILD_COMMON OFF CACHE BOOL "" FORCE)
 function(prism_adjust_targets)
   # The arithmetic is all in ggml. The rest only describes it, and compiles sooner this way.
   target_compile_options(llama PRIVATE -O1)
-  set_property(
-    SOURCE "${ggml_SOURCE_DIR}/src/ggml-cpu/ggml-cpu.c" DIRECTORY "${ggml_SOURCE_DIR}/src"
-    APPEND PROPERTY COMPILE_OPTIONS -include "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/q8_0.h")
+  # src/gguf/q8_0.rs stands before ggml's matrix product, and is built on the same conditions.
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT GGML_BACKEND_DL)
+    set_property(
+      SOURCE "${ggml_SOURCE_DIR}/src/ggml-cpu/ggml-cpu.c" DIRECTORY "${ggml_SOURCE_DIR}/src"
+      APPEND PROPERTY COMPILE_DEFINITIONS llamafile_sgemm=prism_sgemm)
+  endif()
 endfunction()
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL prism_adjust_targets)

@@ -50,7 +50,7 @@ pub use call::{Caller, RESERVED_TAGS, request_id};
 pub use config::Config;
 pub use gateway::Gateway;
 pub use journal::running;
-pub use reply::{Content, Cut, RECEIPT_COMMENT, Refusal, Reply};
+pub use reply::{Content, Cut, RECEIPT_COMMENT, Refusal, Reply, receipts_in};
 pub use routes::{Account, Offered};
 pub use setup::{Setup, SharedCard};
 pub use survey::Warning;

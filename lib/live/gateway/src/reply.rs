@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, StatusCode};
@@ -11,6 +12,13 @@ use tokio::sync::mpsc;
 
 /// On a stream, this and a receipt's line in base64 stand just before the last event.
 pub const RECEIPT_COMMENT: &str = ": prism-receipt ";
+
+/// The lines of the receipts that one event of a stream carries.
+pub fn receipts_in(event: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let lines = event.split(|byte| *byte == b'\n');
+    let found = lines.filter_map(|line| line.strip_prefix(RECEIPT_COMMENT.as_bytes()));
+    found.filter_map(|it| BASE64_STANDARD.decode(it.trim_ascii()).ok())
+}
 
 pub struct Reply {
     /// It is the `request` of each of the call's receipts.

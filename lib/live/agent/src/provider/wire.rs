@@ -8,11 +8,10 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use http::{HeaderMap, StatusCode, header::RETRY_AFTER};
-use prism_gateway::RECEIPT_COMMENT;
+use prism_gateway::receipts_in;
 use prism_provider::sse::{Framer, data};
 use prism_provider::{Protocol, translate};
 use serde_json::{Value, json};
@@ -87,9 +86,7 @@ pub(super) async fn read<E>(
             return Err(ProviderError::lasting("the answer is over 64 MiB"));
         }
         while let Some(frame) = framer.pop() {
-            let lines = frame.split(|byte| *byte == b'\n');
-            let found = lines.filter_map(|line| line.strip_prefix(RECEIPT_COMMENT.as_bytes()));
-            receipts.extend(found.filter_map(|it| BASE64_STANDARD.decode(it.trim_ascii()).ok()));
+            receipts.extend(receipts_in(&frame));
             let Some(data) = data(&frame) else { continue };
             let mut translated = Vec::new();
             let events = match &mut chat {

@@ -19,6 +19,10 @@ const KINDS: [(Device, &str, &str, bool); 3] = [
     (Device::Vulkan, "Vulkan", "Vulkan", cfg!(feature = "vulkan")),
 ];
 
+/// The instruction sets that decide the speed.
+const TELLING: [&str; 8] =
+    ["AVX2", "AVX512", "AVX512_VNNI", "AMX_INT8", "NEON", "DOTPROD", "MATMUL_INT8", "SVE"];
+
 pub(super) struct Place {
     pub device: Device,
     pub name: String,
@@ -31,11 +35,15 @@ impl Place {
     pub fn cpu(fell_back: Option<String>) -> Self {
         let cpu = all_devices().into_iter().find(|device| device.device_type == Kind::Cpu);
         let mut features = native::cpu_features();
-        features.retain(|name| !["LLAMAFILE", "OPENMP", "REPACK"].contains(&name.as_str()));
+        features.retain(|name| TELLING.contains(&name.as_str()));
         let name = format!(
-            "{} ({})",
-            cpu.as_ref().map_or("CPU", |cpu| cpu.description.trim()),
-            if features.is_empty() { "no vector instructions".into() } else { features.join(" ") }
+            "CPU: {} ({})",
+            cpu.as_ref().map_or("unnamed", |cpu| cpu.description.trim()),
+            if features.is_empty() {
+                "no wide vector instructions".into()
+            } else {
+                features.join(" ")
+            }
         );
         Self { device: Device::Cpu, name, fell_back, gpus: Vec::new(), gpu_layers: 0 }
     }
@@ -77,6 +85,7 @@ pub(super) fn gpu(library: &LlamaBackend, load: &Load) -> Result<Option<Place>, 
             kinds.iter().map(|kind| kind.2).collect::<Vec<_>>().join(" or ")
         };
         return Err(match built.is_empty() {
+            true if unbuilt.len() > 1 => "this build has no support for a GPU".into(),
             true => format!("this build has no support for {}", names(unbuilt)),
             false => format!("no {} device was found", names(built)),
         });

@@ -3,6 +3,8 @@
 mod context;
 mod devices;
 mod native;
+#[cfg(all(target_arch = "x86_64", target_os = "linux", not(feature = "dynamic-backends")))]
+mod q8_0;
 mod threads;
 mod vocabulary;
 
