@@ -55,7 +55,7 @@ class Machine(Program):
             time.sleep(0.05)
         verified = self.json("verify")
         assert (verified["signatures"], verified["receipts"]) == ("verified", count)
-        return sorted(map(json.loads, lines), key=lambda it: it["id"])
+        return sorted((json.loads(line)["body"] for line in lines), key=lambda it: it["id"])
 
 
 def ask(path, body=None):
@@ -64,7 +64,7 @@ def ask(path, body=None):
 
 
 def receipt_of(response):
-    return json.loads(base64.b64decode(response.headers["x-prism-receipt"]))
+    return json.loads(base64.b64decode(response.headers["x-prism-receipt"]))["body"]
 
 
 @pytest.fixture
