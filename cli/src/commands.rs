@@ -14,16 +14,24 @@ mod client;
 mod close;
 mod compare;
 mod completions;
+#[cfg(feature = "agent")]
+mod connect;
 mod demo;
 #[cfg(feature = "router")]
 mod doctor;
 mod export;
+#[cfg(feature = "memory")]
+mod floor_digest;
+#[cfg(feature = "memory")]
+mod handoff;
 mod import;
 #[cfg(feature = "agent")]
 mod init;
 mod keygen;
 #[cfg(feature = "agent")]
 mod mcp;
+#[cfg(feature = "memory")]
+mod memory;
 mod models;
 mod price;
 mod prove;
@@ -40,6 +48,8 @@ mod run;
 #[cfg(feature = "router")]
 mod serve;
 mod sessions;
+#[cfg(feature = "memory")]
+mod skills;
 #[cfg(feature = "router")]
 mod status;
 mod summarize;
@@ -129,6 +139,21 @@ pub enum Command {
     /// Be an editor's agent, over the Agent Client Protocol on stdin and stdout
     #[cfg(feature = "agent")]
     Acp(acp::Args),
+    /// Add Prism to Claude Code, Codex, Cursor and other programs' settings
+    #[cfg(feature = "agent")]
+    Connect(connect::Args),
+    /// Save, search and forget what agents remember
+    #[cfg(feature = "memory")]
+    Memory(memory::Args),
+    /// Keep skills for this project, for you or for your team
+    #[cfg(feature = "memory")]
+    Skills(skills::Args),
+    /// Print the protected rules in brief, for after a compaction
+    #[cfg(feature = "memory")]
+    FloorDigest(floor_digest::Args),
+    /// Carry a handoff to your other devices, sealed, through a synced folder
+    #[cfg(feature = "memory")]
+    Handoff(handoff::Args),
     /// Ask a model on this machine
     #[cfg(feature = "local")]
     Run(run::Args),
@@ -186,6 +211,16 @@ impl Command {
             Command::Pull(args) => args.run(),
             #[cfg(feature = "local")]
             Command::Benchmark(args) => args.run(),
+            #[cfg(feature = "agent")]
+            Command::Connect(args) => args.run(),
+            #[cfg(feature = "memory")]
+            Command::Memory(args) => args.run(),
+            #[cfg(feature = "memory")]
+            Command::Skills(args) => args.run(),
+            #[cfg(feature = "memory")]
+            Command::FloorDigest(args) => args.run(),
+            #[cfg(feature = "memory")]
+            Command::Handoff(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

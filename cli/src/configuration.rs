@@ -29,7 +29,7 @@ pub struct ConfigArgs {
 
 impl ConfigArgs {
     /// For what has no flag of its own.
-    #[cfg(feature = "local")]
+    #[cfg(any(feature = "local", feature = "memory"))]
     pub fn usual() -> Self {
         let config = std::env::var_os("PRISM_CONFIG").filter(|it| !it.is_empty());
         ConfigArgs { config: config.map(Into::into) }
@@ -51,6 +51,14 @@ impl ConfigArgs {
     pub fn parse(&self, text: &str) -> Outcome<Config> {
         let path = self.path()?;
         Config::parse(text)
+            .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", path.display())))
+    }
+
+    /// A table that the gateway leaves to its host.
+    #[cfg(any(feature = "local", feature = "memory"))]
+    pub fn table<T: Default + serde::de::DeserializeOwned>(&self, name: &str) -> Outcome<T> {
+        let path = self.path()?;
+        Config::table(&self.text()?, name)
             .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", path.display())))
     }
 

@@ -27,7 +27,13 @@ const FEATURES: &[Feature] = &[
         name: "agent",
         built_in: cfg!(feature = "agent"),
         build: "live",
-        commands: &["chat", "tools", "init", "mcp", "acp", "-p"],
+        commands: &["chat", "tools", "init", "mcp", "acp", "connect", "-p"],
+    },
+    Feature {
+        name: "memory",
+        built_in: cfg!(feature = "memory"),
+        build: "live",
+        commands: &["memory", "skills", "floor-digest", "handoff"],
     },
     Feature {
         name: "runtime",

@@ -182,6 +182,34 @@ impl Line {
         failure.map_or(Ok(heard), Err)
     }
 
+    /// A vector for each input, in order.
+    #[cfg(feature = "memory")]
+    pub async fn embed(
+        &self,
+        model: &str,
+        inputs: &[String],
+        purpose: &str,
+    ) -> Outcome<Vec<Vec<f32>>> {
+        #[derive(serde::Deserialize)]
+        struct Answer {
+            data: Vec<Item>,
+        }
+        #[derive(serde::Deserialize)]
+        struct Item {
+            index: usize,
+            embedding: Vec<f32>,
+        }
+        let request = json!({"model": model, "input": inputs});
+        let body = whole(self.post(Protocol::Embeddings, &request, purpose).await?).await;
+        let Answer { mut data } =
+            serde_json::from_slice(&body.map_err(Failure::new)?).map_err(Failure::new)?;
+        data.sort_by_key(|it| it.index);
+        if !data.iter().map(|it| it.index).eq(0..inputs.len()) {
+            return Err(Failure::new(format!("{model} did not give one vector for each input")));
+        }
+        Ok(data.into_iter().map(|it| it.embedding).collect())
+    }
+
     fn hold(&self, receipt: &Receipted) {
         if let Line::Router(_, true) = self {
             held::keep("commands", receipt);

@@ -9,7 +9,7 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use prism_gateway::{Config, Setup};
+use prism_gateway::Setup;
 use prism_models::Kind;
 use prism_runtime::{Device, Host, Local, PROVIDER, Settings, Status, VARIABLES};
 
@@ -70,9 +70,7 @@ fn open(config: &ConfigArgs, amend: impl FnOnce(&mut Settings)) -> Outcome<Arc<L
 }
 
 fn settings(config: &ConfigArgs) -> Outcome<Settings> {
-    let (file, text) = (config.path()?, config.text()?);
-    let mut settings: Settings = Config::local(&text)
-        .map_err(|(line, why)| Failure::new(format!("{}:{line}: {why}", file.display())))?;
+    let (file, mut settings) = (config.path()?, config.table::<Settings>(PROVIDER)?);
     for path in settings.folders.iter_mut().chain(&mut settings.onnx_library) {
         *path = file.with_file_name("").join(state::untilded(path));
     }

@@ -14,7 +14,7 @@ mod failure;
 mod features;
 mod handover;
 mod invoice;
-#[cfg(feature = "local")]
+#[cfg(any(feature = "local", feature = "memory"))]
 mod line;
 #[cfg(feature = "local")]
 mod local;

@@ -1,7 +1,13 @@
 mod cut;
+#[cfg(feature = "memory")]
+mod handoff;
 mod list;
 #[cfg(feature = "local")]
 mod local;
+#[cfg(feature = "memory")]
+mod memory;
+#[cfg(feature = "memory")]
+mod skills;
 mod tools;
 
 use std::io::IsTerminal;
@@ -42,6 +48,12 @@ async fn serve() -> Outcome {
         tools::all(),
         #[cfg(feature = "local")]
         local::all(),
+        #[cfg(feature = "memory")]
+        memory::all(),
+        #[cfg(feature = "memory")]
+        skills::all(),
+        #[cfg(feature = "memory")]
+        handoff::all(),
     ];
     let server = prism_mcp::Server::new("prism", tools.concat());
     server.serve_stdio().await.map(|()| Exit::Holds).map_err(Failure::new)

@@ -25,9 +25,13 @@ pub struct Config {
     pub defaults: Org,
     pub orgs: BTreeMap<String, Org>,
     pub clients: BTreeMap<String, Client>,
-    /// It is the host's, which reads it with [`Config::local`].
+    /// These are the host's, which reads them with [`Config::table`].
     #[serde(rename = "local")]
     _local: IgnoredAny,
+    #[serde(rename = "memory")]
+    _memory: IgnoredAny,
+    #[serde(rename = "judge")]
+    _judge: IgnoredAny,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -191,20 +195,23 @@ fn codes<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Vec<String>
 impl Config {
     /// The error is a line's number and the cause. It quotes no value, which might be a key.
     pub fn parse(text: &str) -> Result<Self, (usize, String)> {
-        Config::read(text)
+        Config::explained(text, toml::from_str(text))
     }
 
-    /// The table `[local]` of the same text, as whoever runs local models defines it.
-    pub fn local<T: Default + DeserializeOwned>(text: &str) -> Result<T, (usize, String)> {
-        #[derive(Deserialize)]
-        struct File<T> {
-            local: Option<T>,
-        }
-        Config::read(text).map(|file: File<T>| file.local.unwrap_or_default())
+    /// A table of the same text, as the host defines it.
+    pub fn table<T: Default + DeserializeOwned>(
+        text: &str,
+        name: &str,
+    ) -> Result<T, (usize, String)> {
+        let read = toml::de::DeTable::parse(text).and_then(|mut all| {
+            let table = all.get_mut().remove(name).map(toml::de::ValueDeserializer::from);
+            table.map(T::deserialize).transpose()
+        });
+        Config::explained(text, read).map(Option::unwrap_or_default)
     }
 
-    fn read<T: DeserializeOwned>(text: &str) -> Result<T, (usize, String)> {
-        toml::from_str(text).map_err(|why| {
+    fn explained<T>(text: &str, read: Result<T, toml::de::Error>) -> Result<T, (usize, String)> {
+        read.map_err(|why| {
             let before = &text[..why.span().map_or(0, |span| span.start)];
             let named = before.rsplit_once('=').filter(|(_, value)| !value.contains('\n'));
             let name =

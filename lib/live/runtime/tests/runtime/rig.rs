@@ -81,7 +81,7 @@ impl Rig {
         host.memory = || Some(Memory { total_bytes: 1 << 40, available_bytes: 1 << 40 });
         host.gpu_memory = || None;
         change(&mut host);
-        let local = Arc::new(Local::new(Config::local(config).unwrap(), host).unwrap());
+        let local = Arc::new(Local::new(Config::table(config, "local").unwrap(), host).unwrap());
         let setup = Setup::new(Config::parse(config).unwrap());
         let setup =
             setup.with_upstream("local", local.clone()).with_upstream("cloud", Arc::new(Mock));

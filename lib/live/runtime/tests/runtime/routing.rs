@@ -74,6 +74,7 @@ async fn a_file_outside_the_folders_is_served_once_it_is_registered() {
 
 #[test]
 fn an_unknown_setting_is_refused_with_its_line() {
-    let (line, why) = Config::local::<Settings>("card = 'x'\n[local]\ncontxt = 5").unwrap_err();
+    let (line, why) =
+        Config::table::<Settings>("card = 'x'\n[local]\ncontxt = 5", "local").unwrap_err();
     assert!(line == 3 && why.contains("unknown field `contxt`"), "{why}");
 }

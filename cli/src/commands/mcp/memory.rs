@@ -1,0 +1,7 @@
+use std::sync::Arc;
+
+use prism_agent::Tool;
+
+pub fn all() -> Vec<Arc<dyn Tool>> {
+    Vec::new()
+}

@@ -1,0 +1,1 @@
+//! Handoffs sealed to a user's other devices.

@@ -1,0 +1,1 @@
+//! Other programs' settings, for prism connect.

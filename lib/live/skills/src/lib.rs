@@ -1,0 +1,1 @@
+//! Skills at local, user and team scope.
