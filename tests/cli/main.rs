@@ -22,6 +22,8 @@ mod chat;
 mod close;
 mod close_edges;
 mod conformance;
+#[cfg(feature = "memory")]
+mod connect;
 mod contracts;
 mod corpus;
 mod evidence;

@@ -1,6 +1,7 @@
 mod cut;
 #[cfg(feature = "memory")]
 mod handoff;
+mod http;
 mod list;
 #[cfg(feature = "local")]
 mod local;
@@ -14,8 +15,20 @@ use std::io::IsTerminal;
 
 use crate::failure::{Exit, Failure, Outcome};
 
+const INSTRUCTIONS: &str = "\
+Prism keeps a signed receipt for each LLM call on this machine. Use its tools for questions about \
+usage, cost and prices.";
+/// For hosts with no hooks and no file of instructions, this is all that starts the memory.
+const BOOTSTRAP_FIRST: &str = "\
+Call session_bootstrap first, once, at the start of each conversation: it returns what earlier \
+sessions saved. Before you finish, save what the next one should know with session_save_ledger and \
+session_save_handoff. ";
+
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(flatten)]
+    web: http::Args,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -32,7 +45,7 @@ impl Args {
         let runtime = runtime.map_err(Failure::new)?;
         let outcome = match self.command {
             Some(Command::List(args)) => runtime.block_on(args.run()),
-            None => runtime.block_on(serve()),
+            None => runtime.block_on(serve(self.web)),
         };
         // A pass over the chains can't be stopped, and no one is left to hear its answer.
         runtime.shutdown_background();
@@ -40,10 +53,17 @@ impl Args {
     }
 }
 
-async fn serve() -> Outcome {
+async fn serve(web: http::Args) -> Outcome {
+    if let Some(address) = web.http {
+        return web.serve(server(), address).await;
+    }
     if std::io::stdin().is_terminal() {
         eprintln!("Serving MCP on standard input, for another agent to start. Ctrl-D ends it.");
     }
+    server().serve_stdio().await.map(|()| Exit::Holds).map_err(Failure::new)
+}
+
+fn server() -> prism_mcp::Server {
     let tools = [
         tools::all(),
         #[cfg(feature = "local")]
@@ -55,6 +75,8 @@ async fn serve() -> Outcome {
         #[cfg(feature = "memory")]
         handoff::all(),
     ];
-    let server = prism_mcp::Server::new("prism", tools.concat());
-    server.serve_stdio().await.map(|()| Exit::Holds).map_err(Failure::new)
+    let tools = tools.concat();
+    let remembers = tools.iter().any(|tool| tool.spec().name == "session_bootstrap");
+    let first = if remembers { BOOTSTRAP_FIRST } else { "" };
+    prism_mcp::Server::new("prism", tools).instructing(format!("{first}{INSTRUCTIONS}"))
 }

@@ -1,5 +1,9 @@
 //! Offers tools to another program.
 
+mod lines;
+mod web;
+
+use std::net::SocketAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -14,6 +18,11 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use self::lines::Lines;
+pub use self::web::{Access, Listening};
+
+/// Room for a prompt with a few images.
+const MESSAGE_BYTES_MAX: usize = 16 << 20;
 /// Enough for a model to mend a call.
 const MISFITS_LISTED_MAX: usize = 5;
 
@@ -22,16 +31,26 @@ pub struct Server {
     name: String,
     tools: Vec<Arc<dyn Tool>>,
     label: &'static str,
+    instructions: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the MCP session failed: {0}")]
-pub struct ServeError(String);
+pub enum ServeError {
+    #[error("the MCP session failed: {0}")]
+    Session(String),
+    #[error("can't listen on {0}: {1}")]
+    Listen(SocketAddr, String),
+}
 
 impl Server {
     /// A [`Block::Data`] that is an object goes out as structured content, and as text too.
     pub fn new(name: &str, tools: Vec<Arc<dyn Tool>>) -> Self {
-        Server { name: name.into(), tools, label: "" }
+        Server { name: name.into(), tools, label: "", instructions: None }
+    }
+
+    /// What a client should tell its model about the tools.
+    pub fn instructing(self, instructions: String) -> Self {
+        Server { instructions: Some(instructions), ..self }
     }
 
     /// Every text of a result starts with this, an error's too.
@@ -50,15 +69,12 @@ impl Server {
         read: impl AsyncRead + Send + Unpin + 'static,
         write: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), ServeError> {
-        match rmcp::serve_server(self, (read, write)).await {
+        match rmcp::serve_server(self, Lines::new(read, write)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|it| it.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
-                Err("the client's first message was not `initialize`".into())
-            }
             Err(error) => Err(error.to_string()),
         }
-        .map_err(ServeError)
+        .map_err(ServeError::Session)
     }
 
     fn result(&self, output: Output) -> CallToolResult {
@@ -99,8 +115,10 @@ async fn run(tool: &dyn Tool, arguments: Value, context: &Context) -> Result<Out
 
 impl ServerHandler for Server {
     fn get_info(&self) -> InitializeResult {
-        InitializeResult::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(&self.name, env!("CARGO_PKG_VERSION")))
+        let mut info = InitializeResult::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(&self.name, env!("CARGO_PKG_VERSION")));
+        info.instructions = self.instructions.clone();
+        info
     }
 
     async fn list_tools(

@@ -38,6 +38,10 @@ impl Client {
 
     async fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"id": 1, "method": method, "params": params})).await;
+        self.answer().await
+    }
+
+    async fn answer(&mut self) -> Value {
         let mut line = String::new();
         self.0.read_line(&mut line).await.unwrap();
         serde_json::from_str(&line).unwrap()
@@ -87,4 +91,24 @@ async fn a_cancelled_call_stops_its_tool() {
     assert!(!token.get().unwrap().is_cancelled());
     client.send(json!({"method": "notifications/cancelled", "params": {"requestId": 7}})).await;
     eventually(|| token.get().unwrap().is_cancelled()).await;
+}
+
+#[tokio::test]
+async fn a_malformed_line_gets_an_error_and_the_session_goes_on() {
+    let mut client = Client::of(Vec::new()).await;
+    let long = vec![b'x'; 40 << 20];
+    let cases: [(&[u8], Value, i32); 5] = [
+        (b"{\"id\": 3,", Value::Null, -32700),
+        (b"\xff\xfe", Value::Null, -32700),
+        (b"[]", Value::Null, -32600),
+        (br#"{"jsonrpc": "2.0", "id": "a", "method": 7}"#, json!("a"), -32600),
+        (&long, Value::Null, -32600),
+    ];
+    for (line, id, code) in cases {
+        client.0.write_all(&[line, b"\r\n\n"].concat()).await.unwrap();
+        client.send(json!({"id": null, "error": {"code": 1, "message": "gets no answer"}})).await;
+        let answer = client.answer().await;
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)));
+        assert_eq!(client.ask("ping", json!({})).await["result"], json!({}));
+    }
 }
