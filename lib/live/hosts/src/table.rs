@@ -147,7 +147,7 @@ pub static HOSTS: [Host; 8] = [
             ],
         )),
         plugin: Some((Place(CODEX, PLUGIN), CODEX_SETTINGS, "/plugins/prism@prism/enabled")),
-        after_hooks: Some("Codex skips a new or changed hook until you trust it, in /hooks."),
+        after_hooks: Some("Codex skips a new or changed hook until you trust it there."),
         ..USUAL
     },
     Host {
