@@ -49,7 +49,15 @@ def run(tmp_path):
     shutil.rmtree(folder)
 
 
-def test_claude_code_connects_and_forgets(run, mock, tmp_path):
+@pytest.fixture
+def trusted(tmp_path):
+    """Claude Code checks its servers only in a folder that its user trusts."""
+    (tmp_path / "home").mkdir()
+    state = {"projects": {str(tmp_path): {"hasTrustDialogAccepted": True}}}
+    (tmp_path / "home/.claude.json").write_text(json.dumps(state))
+
+
+def test_claude_code_connects_and_forgets(run, mock, trusted):
     run("claude", "mcp", "add", "--scope=user", "other", "/bin/false")
     run("prism", "connect", "--write", "--subagents")
     assert "/prism mcp - ✔ Connected" in run("claude", "mcp", "list")
@@ -102,7 +110,7 @@ def test_gemini_cli_connects(run):
     assert "/prism mcp (stdio) - Connected" in listed.stdout + listed.stderr
 
 
-def test_the_plugin_installs_and_connect_adds_no_second_server(run, tmp_path):
+def test_the_plugin_installs_and_connect_adds_no_second_server(run, tmp_path, trusted):
     for folder in (REPOSITORY, REPOSITORY / "release/plugin"):
         assert "Validation passed" in run("claude", "plugin", "validate", folder)
     (tmp_path / "home/.codex").mkdir()

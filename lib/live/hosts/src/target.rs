@@ -84,6 +84,8 @@ impl Host {
                 target.parts.push((part, adds));
             }
         }
+        let adds = |it: &Target| it.parts.iter().any(|part| part.1);
+        targets.retain(|it| adds(it) || it.path.exists() || !it.notes.is_empty());
         targets
     }
 

@@ -1,9 +1,13 @@
 use std::sync::{Arc, OnceLock};
 
 use prism_agent::{Class, Context, Output, Tool, ToolError, tool};
-use prism_mcp::Server;
+use prism_mcp::{Access, Server};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream, DuplexStream, duplex, split};
+use tokio::io::{
+    AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufStream, DuplexStream, duplex, split,
+};
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::rig::{eventually, has};
 
@@ -111,4 +115,44 @@ async fn a_malformed_line_gets_an_error_and_the_session_goes_on() {
         assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)));
         assert_eq!(client.ask("ping", json!({})).await["result"], json!({}));
     }
+}
+
+#[tokio::test]
+async fn over_http_a_hang_up_cancels_a_call_and_a_stop_lets_one_finish() {
+    let (calls, mut started) = mpsc::unbounded_channel();
+    let wait = tool("wait", Class::ReadOnly, "Waits.", move |_: Number, context: Context| {
+        let (finish, finished) = oneshot::channel::<String>();
+        calls.send((context.cancel().clone(), finish)).unwrap();
+        async { Ok(finished.await?) }
+    });
+    let (server, access) =
+        (Server::new("test", vec![Arc::new(wait)]), Access { token: None, hosts: Vec::new() });
+    let listening = server.listen(([127, 0, 0, 1], 0).into(), access).await.unwrap();
+    let address = listening.url().replace("http://", "").replace("/mcp", "");
+    let (stop, stopped) = oneshot::channel::<()>();
+    let serving = tokio::spawn(listening.serve(stopped));
+    let params = json!({"name": "wait", "arguments": {"n": 1}});
+    let body =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
+    let request = format!(
+        "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAccept: application/json, text/event-stream\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    let mut call = async || {
+        let mut socket = TcpStream::connect(&address).await.unwrap();
+        socket.write_all(request.as_bytes()).await.unwrap();
+        (socket, started.recv().await.unwrap())
+    };
+    let ((left, (cancel, _never)), (mut stays, (_, finish))) = (call().await, call().await);
+    drop(left);
+    eventually(|| cancel.is_cancelled()).await;
+
+    stop.send(()).unwrap();
+    eventually(|| std::net::TcpStream::connect(&address).is_err()).await;
+    finish.send("saved".into()).unwrap();
+    let mut answer = String::new();
+    stays.read_to_string(&mut answer).await.unwrap();
+    has(&answer, "saved");
+    serving.await.unwrap();
 }
