@@ -45,6 +45,7 @@ mod report;
 mod reprice;
 #[cfg(feature = "local")]
 mod run;
+mod savings;
 #[cfg(feature = "router")]
 mod serve;
 mod sessions;
@@ -75,6 +76,8 @@ pub enum Command {
     Calls(calls::Args),
     /// Explain one receipt: its attempts, meters, rates and margin
     Why(why::Args),
+    /// Total the tokens that were served on your own machines
+    Savings(savings::Args),
     /// Compare an invoice with the receipts, and explain the difference
     Reconcile(reconcile::Args),
     /// Write one HTML page: what was proved, the verdict, the spend and the lines
@@ -223,6 +226,7 @@ impl Command {
             Command::Handoff(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
+            Command::Savings(args) => args.run(),
             Command::Sessions(args) => args.run(),
             Command::Calls(args) => args.run(),
             Command::Report(args) => args.run(),

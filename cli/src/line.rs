@@ -21,7 +21,7 @@ use crate::state;
 /// A router that is well says what it has at once.
 const ASKED_WITHIN: Duration = Duration::from_secs(3);
 /// The tag that says what a call was for.
-const PURPOSE: &str = "purpose";
+const PURPOSE: &str = prism_usage::BENCHMARK.0;
 
 pub enum Line {
     Here(Arc<Gateway>, &'static str),

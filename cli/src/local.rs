@@ -1,17 +1,21 @@
-//! Local models as the binary sets them up.
+//! Local models as the binary sets them up. Without the runtime, only Ollama's are ever named.
 
+#[cfg(feature = "local")]
 pub mod benchmark;
+#[cfg(feature = "local")]
 pub mod listing;
+#[cfg(feature = "local")]
 pub mod machine;
+#[cfg(feature = "local")]
+pub mod naming;
+#[cfg(feature = "local")]
 pub mod routes;
 
-use std::num::NonZero;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use prism_gateway::Setup;
-use prism_models::Kind;
-use prism_runtime::{Device, Host, Local, PROVIDER, Settings, Status, VARIABLES};
+use prism_runtime::{Host, Local, PROVIDER, Settings, Status, VARIABLES};
 
 use crate::agent::words;
 use crate::configuration::{ConfigArgs, variable};
@@ -25,21 +29,6 @@ const OLLAMA_PORT: u16 = 11434;
 
 /// One for the process, so that no model is loaded twice.
 static SHARED: OnceLock<Arc<Local>> = OnceLock::new();
-
-#[derive(Default, clap::Args)]
-pub struct Flags {
-    /// Where to run: auto, cpu, cuda, vulkan or metal. Only auto falls back to the CPU
-    #[arg(long, value_parser = |text: &str| serde_json::from_value::<Device>(text.into()))]
-    device: Option<Device>,
-    /// Threads on the CPU [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZero<u32>>,
-    /// The tokens that a prompt and its answer may hold
-    #[arg(long, value_name = "TOKENS")]
-    context: Option<NonZero<u32>>,
-    #[command(flatten)]
-    pub config: ConfigArgs,
-}
 
 pub fn shared(config: &ConfigArgs) -> Outcome<Arc<Local>> {
     open(config, |_| ())
@@ -97,54 +86,6 @@ fn ollama() -> Option<String> {
 
 pub fn place(device_name: &str, fell_back: &Option<String>) -> String {
     fell_back.as_ref().map_or(device_name.into(), |why| format!("{device_name}, since {why}"))
-}
-
-/// For whoever names none: the largest chat model that fits in memory now.
-pub fn usual_model() -> Option<String> {
-    listing::fitting(SHARED.get()?, Kind::Chat, 0).pop().map(|it| it.name)
-}
-
-/// That, or else Ollama's first.
-pub async fn any_model(local: &Local) -> Outcome<String> {
-    if let Some(name) = usual_model() {
-        return Ok(name);
-    }
-    let first = local.ollama_models().await.unwrap_or_default().into_iter().next();
-    first.map(|it| format!("ollama:{}", it.name)).ok_or_else(|| {
-        Failure::new("no local chat model is installed that fits in memory")
-            .hint("fetch one with `prism pull OWNER/REPO`")
-    })
-}
-
-impl Flags {
-    /// The way to a model that is named by a path, or by enough of its name, and its whole name.
-    pub async fn reach(&self, model: &str) -> Outcome<(Line, String)> {
-        let Flags { device, threads, context, .. } = *self;
-        let local = open(&self.config, |it| {
-            it.device = device.unwrap_or(it.device);
-            (it.threads, it.context) = (threads.or(it.threads), context.or(it.context));
-        })?;
-        let is_path = local.library().resolve(model).is_err() && Path::new(model).exists();
-        let name = match is_path {
-            true => local.register(model.as_ref()).map_err(Failure::new)?,
-            false => whole_name(&local, model).await?,
-        };
-        let is_own = is_path || device.is_some() || threads.or(context).is_some();
-        Ok((line(&self.config, local, Some(&*name).filter(|_| !is_own)).await?, name))
-    }
-}
-
-pub async fn whole_name(local: &Local, part: &str) -> Outcome<String> {
-    let unknown = match local.library().guess(part) {
-        Ok(model) => return Ok(model.name),
-        Err(why) => why,
-    };
-    let tag = part.trim_start_matches("ollama:");
-    let mut tags = local.ollama_models().await.unwrap_or_default().into_iter().map(|it| it.name);
-    let found = tags.find(|it| it == tag || it.strip_suffix(":latest") == Some(tag));
-    found.map(|tag| format!("ollama:{tag}")).ok_or_else(|| {
-        Failure::new(unknown).hint("give a path, or fetch one with `prism pull OWNER/REPO`")
-    })
 }
 
 /// A router that serves `shared` may have it loaded already. Otherwise it runs in this process.

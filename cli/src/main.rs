@@ -13,10 +13,12 @@ mod destination;
 mod failure;
 mod features;
 mod handover;
+#[cfg(feature = "memory")]
+mod infer;
 mod invoice;
 #[cfg(any(feature = "local", feature = "memory"))]
 mod line;
-#[cfg(feature = "local")]
+#[cfg(any(feature = "local", feature = "memory"))]
 mod local;
 mod output;
 mod period;

@@ -54,6 +54,7 @@ mod router;
 #[cfg(feature = "agent")]
 mod rpc;
 mod sandbox;
+mod savings;
 mod segments;
 mod small_card;
 mod stitching;

@@ -104,7 +104,7 @@ impl Route {
         let is_only_local = setup.remote.is_empty() && !is_mock;
         #[cfg(feature = "local")]
         let usual_model =
-            usual_model.or_else(|| crate::local::usual_model().filter(|_| is_only_local));
+            usual_model.or_else(|| crate::local::naming::usual_model().filter(|_| is_only_local));
         if is_only_local
             && named.is_none()
             && usual_model.as_ref().or(settings.model.as_ref()).is_none()

@@ -1,7 +1,7 @@
 use crate::agent::block_on;
 use crate::failure::{Exit, Outcome};
-use crate::local::Flags;
 use crate::local::benchmark::{Load, measure};
+use crate::local::naming::Flags;
 use crate::output::Output;
 use crate::signals::until_stopped;
 

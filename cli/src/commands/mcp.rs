@@ -2,6 +2,8 @@ mod cut;
 #[cfg(feature = "memory")]
 mod handoff;
 mod http;
+#[cfg(feature = "memory")]
+mod infer;
 mod list;
 #[cfg(feature = "local")]
 mod local;
@@ -74,6 +76,8 @@ fn server() -> prism_mcp::Server {
         skills::all(),
         #[cfg(feature = "memory")]
         handoff::all(),
+        #[cfg(feature = "memory")]
+        infer::all(),
     ];
     let tools = tools.concat();
     let remembers = tools.iter().any(|tool| tool.spec().name == "session_bootstrap");

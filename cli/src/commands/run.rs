@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use crate::agent::{block_on, headless, words};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::line::{Heard, Line};
-use crate::local::Flags;
 use crate::local::benchmark::{decode_rate, device};
+use crate::local::naming::Flags;
 use crate::output::{self, Output};
 use crate::signals::until_stopped;
 

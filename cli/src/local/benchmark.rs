@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::failure::{Failure, Outcome};
 use crate::line::{Heard, Line};
 
-const PURPOSE: &str = "benchmark";
+const PURPOSE: &str = prism_usage::BENCHMARK.1;
 /// Each is one token in the usual vocabularies.
 const WORDS: [&str; 8] =
     ["river", "stone", "light", "paper", "garden", "window", "music", "winter"];

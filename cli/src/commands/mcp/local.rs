@@ -13,7 +13,7 @@ use crate::configuration::ConfigArgs;
 use crate::failure::{Failure, Outcome};
 use crate::line::Line;
 use crate::local::benchmark::{Load, device, measure};
-use crate::local::{self, listing};
+use crate::local::{self, listing, naming};
 
 /// A small model may never stop by itself.
 const ANSWER_TOKENS_MAX: u32 = 2048;
@@ -101,8 +101,8 @@ async fn reach(model: Option<String>) -> Outcome<(Line, String)> {
     let (config, model) = (ConfigArgs::usual(), model.filter(|it| !it.is_empty()));
     let local = local::shared(&config)?;
     let name = match model {
-        Some(model) => local::whole_name(&local, &model).await,
-        None => local::any_model(&local).await,
+        Some(model) => naming::whole_name(&local, &model).await,
+        None => naming::any_model(&local).await,
     }?;
     Ok((local::line(&config, local, Some(&name)).await?, name))
 }

@@ -1,14 +1,15 @@
 //! The commands that another agent can call. Each call is parsed and run as a command line is.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use prism_agent::{Block, Class, Output, Tool, ToolError, tool};
+use prism_receipt::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::cut::cut;
-use crate::commands::{models, usage, why};
+use crate::commands::{models, savings, usage, why};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::reading::Audience;
 
@@ -21,6 +22,9 @@ const WHY: &str = "\
 Explains one receipt: its attempts, meters, rates and margin.
 `signatures` and `findings` say what was proved. If `chains` is empty, the receipt was checked \
 alone, without its chain.";
+const SAVINGS: &str = "\
+The tokens that were served on this machine and not by a cloud, from its verified receipts.
+It gives no money. Repeat its `assumptions` and `undercounts` with any figure.";
 const MODELS: &str = "\
 Endpoints on the rate card, with their prices per million units and how old each price is.
 Those that this machine's receipts name come first. The card has thousands, so give a filter.";
@@ -59,7 +63,19 @@ struct Models {
     stale: bool,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Savings {
+    /// session (since this server started), day, week, month or all. The default is all.
+    period: Option<String>,
+    /// The last so many days, whatever the period.
+    days: Option<u32>,
+}
+
+static STARTED: LazyLock<Time> = LazyLock::new(prism_ledger::now);
+
 pub fn all() -> Vec<Arc<dyn Tool>> {
+    LazyLock::force(&STARTED);
     vec![
         command("prism_usage", USAGE, usage::Args::answer, |it: Usage| {
             let by = it.by.into_iter().map(|by| ("by", Some(by)));
@@ -72,6 +88,13 @@ pub fn all() -> Vec<Arc<dyn Tool>> {
             words.push("--".into());
             words.extend(it.model.unwrap_or_default().split_whitespace().map(Into::into));
             words
+        }),
+        command("local_savings", SAVINGS, savings::Args::answer, |it: Savings| match it {
+            Savings { days: Some(days), .. } => flags([("days", Some(days.to_string()))]),
+            _ if it.period.as_deref() == Some("session") => {
+                flags([("from", Some(STARTED.to_string()))])
+            }
+            _ => flags([("period", it.period)]),
         }),
     ]
 }

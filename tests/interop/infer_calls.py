@@ -1,0 +1,133 @@
+"""`prism_infer` and `local_savings` through the official SDK, on a mock Ollama and a mock cloud."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+
+from conftest import built
+
+SIZES = {"tiny:2b": "1.9B", "mid:4b": "4.3B", "coder:7b": "7.6B", "big:27b": "27.4B"}
+SIZES |= {"nomic-embed-text:latest": "137M", "huge:9000b": "9000B"}
+WEATHER = {"name": "weather", "parameters": {"type": "object", "required": ["city"]}}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def reply(self, text):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def do_GET(self):
+        models = [
+            {"name": name, "size": 1 << (50 if "huge" in name else 20), "details": detail}
+            for name, size in self.server.sizes.items()
+            for detail in [{"parameter_size": size}]
+        ]
+        self.reply(json.dumps({"models": models}))
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if self.path.endswith("/show"):
+            return self.reply("{}")
+        self.server.asked.append(asked)
+        choice = {
+            "index": 0,
+            "delta": {"content": self.server.says.pop(0)},
+            "finish_reason": "stop",
+        }
+        usage = {"prompt_tokens": 30, "completion_tokens": 5}
+        chunk = {"id": f"c{len(self.server.asked)}", "object": "chat.completion.chunk"}
+        chunk |= {"model": asked["model"], "choices": [choice], "usage": usage}
+        self.reply(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mock():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.sizes, server.asked, server.says = SIZES, [], []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def call(tmp_path, mock):
+    address = f"127.0.0.1:{mock.server_port}"
+    cloud = f"[upstreams.openai]\nurl = 'http://{address}/v1'\n"
+    (tmp_path / "prism.toml").write_text(cloud)
+    env = {"HOME": str(tmp_path), "PRISM_HOME": str(tmp_path), "OLLAMA_HOST": address}
+    server = StdioServerParameters(
+        command=str(built("PRISM_LIVE_BIN")), args=["mcp"], env=env | {"OPENAI_API_KEY": "k"}
+    )
+
+    def call(says, *calls):
+        async def ask():
+            async with Client(server) as client:
+                return [await client.call_tool(*it) for it in calls]
+
+        mock.says = list(says)
+        return [it.structured_content or it.content[0].text for it in anyio.run(ask)]
+
+    return call
+
+
+def infer(**arguments):
+    return "prism_infer", {"prompt": "Hello", **arguments}
+
+
+def test_the_model_follows_the_task_and_the_ceiling(call):
+    asked = {
+        "big:27b": {},
+        "mid:4b": {"task_complexity": 2},
+        "coder:7b": {"mode": "code"},
+        "tiny:2b": {"model_ceiling": "2b", "mode": "code"},
+    }
+    answers = call(["Hi"] * 4, *(infer(**it) for it in asked.values()))
+    assert [(it["outcome"], it["model"]) for it in answers] == [
+        ("local", f"ollama:{name}") for name in asked
+    ]
+
+
+def test_the_cloud_gets_a_prompt_only_when_the_caller_allows_it(call, mock):
+    poor = ["", "again and " * 20]
+    asked = [infer(), infer(cloud_fallback=True, escalation="report"), infer(cloud_fallback=True)]
+    *kept, sent, saved = call(poor * 3 + ["Hi"], *asked, ("local_savings", {"period": "session"}))
+    for answer in kept:
+        assert answer["outcome"] == "unserved" and "not allowed" in answer["why"]
+        assert ["empty", "loop"] == [it["failure"].split()[-1] for it in answer["attempts"]]
+    assert (sent["outcome"], sent["text"]) == ("cloud", "Hi")
+    assert [it["model"] in SIZES for it in mock.asked] == [True] * 6 + [False]
+    assert (saved["local"]["tokens"], saved["cloud"]["tokens"]) == (6 * 35, 35)
+    assert saved["signatures"] == "verified"
+
+
+def test_with_no_local_model_nothing_is_sent(call, mock):
+    mock.sizes = {}
+    (answer,) = call([], infer())
+    assert answer["outcome"] == "unserved" and mock.asked == []
+
+
+def test_only_a_whole_call_to_an_advertised_tool_passes_the_guard(call):
+    good = '{"name": "weather", "arguments": {"city": "</tool_call>"}}'
+    drafts = {
+        f"<|tool_call|>{good}</tool_call>": "preserved",
+        f"<tool_call>{good}": "preserved",
+        f"```json\n{good}\n```": "preserved",
+        "It is sunny.": "plain_text",
+        f"<tool_call>{good[:-1]}": "malformed_tool_call",
+        f"<tool_call>{good}</tool_call><tool_call>{good}": "malformed_tool_call",
+        '<tool_call>["weather", {"city": "Oslo"}]': "malformed_tool_call",
+        '<tool_call>{"name": "rm", "arguments": {}}</tool_call>': "unadvertised_tool",
+        '{"name": "weather", "arguments": {}}': "invalid_arguments",
+    }
+    answers = call(drafts, *[infer(mode="route", allowed_tools=["clock", WEATHER])] * len(drafts))
+    assert [it.get("reason", it["action"]) for it in answers] == list(drafts.values())
+    assert answers[0]["call"] == json.loads(good) and answers[0]["text"].count("</tool_call>") == 1
+    assert {it["text"] for it in answers[4:]} == {"NO_TOOL"}
