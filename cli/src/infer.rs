@@ -139,7 +139,7 @@ impl Request {
         model: &str,
         is_local: bool,
     ) -> (Attempt, Option<String>) {
-        body["model"] = model.into();
+        body["model"] = if is_local { local::asked(model) } else { model.into() }.into();
         let within = Duration::from_millis(self.timeout_ms.unwrap_or(WITHIN_USUAL_MS));
         let late = |_| Failure::new(format!("it did not finish in {} ms", within.as_millis()));
         let heard = timeout(within, line.chat(body, "infer", drop)).await.map_err(late).flatten();
@@ -156,8 +156,7 @@ impl Request {
         }
         let (config, messages) = (ConfigArgs::usual(), self.messages(remembered));
         let most = self.max_tokens.unwrap_or(TOKENS_USUAL).clamp(1, TOKENS_MAX);
-        let tokens =
-            (messages.to_string().len() as u64).div_ceil(BYTES_A_TOKEN) + u64::from(most);
+        let tokens = (messages.to_string().len() as u64).div_ceil(BYTES_A_TOKEN) + u64::from(most);
         let (local, mut attempts) = (local::shared(&config)?, Vec::new());
         let ceiling =
             choice::Ceiling::new(self.model_ceiling.as_deref(), self.task_complexity, self.mode)?;

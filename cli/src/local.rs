@@ -31,10 +31,25 @@ const OLLAMA_PORT: u16 = 11434;
 static SHARED: OnceLock<Arc<Local>> = OnceLock::new();
 
 pub fn shared(config: &ConfigArgs) -> Outcome<Arc<Local>> {
-    open(config, |_| ())
+    open(config, false, |_| ())
 }
 
-fn open(config: &ConfigArgs, amend: impl FnOnce(&mut Settings)) -> Outcome<Arc<Local>> {
+/// To stand beside the configured upstreams.
+#[cfg(feature = "local")]
+pub fn upstream(config: &ConfigArgs) -> Outcome<Arc<Local>> {
+    open(config, true, |_| ())
+}
+
+/// As a request names it, so that no ladder of the same name takes the prompt to a cloud.
+pub fn asked(model: &str) -> String {
+    format!("{PROVIDER}/{model}")
+}
+
+fn open(
+    config: &ConfigArgs,
+    is_an_upstream: bool,
+    amend: impl FnOnce(&mut Settings),
+) -> Outcome<Arc<Local>> {
     if let Some(local) = SHARED.get() {
         return Ok(local.clone());
     }
@@ -51,7 +66,12 @@ fn open(config: &ConfigArgs, amend: impl FnOnce(&mut Settings)) -> Outcome<Arc<L
         }),
         ..Host::new(state::home()?.file("models"), program, vec![ENGINE.into()])
     };
-    let usual = Settings { ollama: settings.ollama.clone().or_else(ollama), ..settings.clone() };
+    // An Ollama that is an upstream of its own keeps its names, protocols and terms.
+    let upstreams = config.parse(&config.text()?)?.upstreams;
+    let is_own =
+        upstreams.iter().any(|(name, it)| it.provider.as_ref().unwrap_or(name) == "ollama");
+    let found = ollama().filter(|_| !is_own || !is_an_upstream);
+    let usual = Settings { ollama: settings.ollama.clone().or(found), ..settings.clone() };
     // OLLAMA_HOST may name another machine, whose models are not local.
     let local = Local::new(usual, host.clone()).or_else(|_| Local::new(settings, host));
     let local = Arc::new(local.map_err(Failure::new)?);

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import anyio
+import openai
+import pytest
 from mcp import Client, StdioServerParameters
 
 from conftest import Program
@@ -111,3 +114,39 @@ def test_a_pulled_model_runs_and_can_be_removed(machine):
     assert machine.run("pull", "--remove", GGUF).returncode == 2
     machine("pull", "--remove", "org/tiny/tiny-Q8_0")
     assert machine.json("models", "--local", "tiny")["models"] == []
+
+
+def test_a_local_models_prompt_never_takes_a_ladder_or_the_only_other_upstream(machine):
+    sound, seen = machine.models / f"{GGUF}.gguf", []
+
+    class Cloud(BaseHTTPRequestHandler):
+        def do_POST(self):
+            seen.append(self.path)
+            self.send_error(500)
+
+    (machine.home / "models/coder.gguf").write_bytes(b"GGUF")
+    (machine.home / "models/my modèl.gguf").symlink_to(sound)
+    with (
+        HTTPServer(("127.0.0.1", 0), Cloud) as cloud,
+        (machine.home / "prism.toml").open("a") as file,
+    ):
+        threading.Thread(target=cloud.serve_forever, daemon=True).start()
+        file.write(f"[upstreams.cloud]\nurl = 'http://127.0.0.1:{cloud.server_port}/v1'\n")
+        file.write("[models]\ncoder = ['local/coder', 'cloud/gpt-5.6']\n")
+        file.flush()
+        create = machine.serve().chat.completions.create
+        assert machine.run("run", "coder", "Hi").returncode == 1
+        assert "Paris" in machine("run", "my", *ASK)
+        (machine.home / "models/my modèl.gguf").unlink()
+        for _ in range(20):
+            for model in ["my_mod_l", str(sound)]:
+                with pytest.raises(openai.NotFoundError):
+                    create(model=model, messages=FRANCE)
+            time.sleep(0.05)
+        cloud.shutdown()
+    assert seen == []
+
+
+def test_a_forgotten_key_is_named_as_in_any_build(machine):
+    ran = machine.run("-p", "Hi", "--model=claude-sonnet-5-5")
+    assert ran.returncode == 2 and "set a provider's key" in ran.stderr

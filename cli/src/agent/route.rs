@@ -16,6 +16,8 @@ use super::settings::Settings;
 use super::sources::Sources;
 use crate::configuration::{LOCAL, Upstreams, variable};
 use crate::failure::{Failure, Outcome};
+#[cfg(feature = "local")]
+use crate::local::naming;
 use crate::state;
 
 /// For the receipts of calls that were cut off. A later start writes any that are still missing.
@@ -103,13 +105,11 @@ impl Route {
         let usual_model = USUAL.iter().find(|it| bills(it.0)).map(|it| it.1.into());
         let is_only_local = setup.remote.is_empty() && !is_mock;
         #[cfg(feature = "local")]
-        let usual_model =
-            usual_model.or_else(|| crate::local::naming::usual_model().filter(|_| is_only_local));
-        if is_only_local
-            && named.is_none()
-            && usual_model.as_ref().or(settings.model.as_ref()).is_none()
-        {
-            return Err(upstreams.none());
+        let usual_model = usual_model.or_else(|| is_only_local.then(naming::usual_model)?);
+        #[cfg(feature = "local")]
+        if is_only_local && named.is_none() {
+            let model = settings.model.as_deref().or(usual_model.as_deref());
+            model.filter(|it| naming::may_have(it)).ok_or_else(|| upstreams.none())?;
         }
         let origins = setup.remote.iter().map(|(name, it)| format!("{name} at {}", it.origin()));
         let origins = origins.chain(is_only_local.then(|| "this machine".into()));

@@ -61,7 +61,7 @@ impl Args {
         page.field("checked", &format!("against the Hub's hashes at {}", plan.commit()));
         page.field("path", &model.path.display().to_string());
         if report["kind"] == "chat" {
-            page.next(&[vec!["run".into(), model.name, "Hello".into()]]);
+            page.next(&[vec!["run".into(), prism_runtime::askable(model).name, "Hello".into()]]);
         }
         Ok(report)
     }

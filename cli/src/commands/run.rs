@@ -73,7 +73,7 @@ impl Args {
     async fn answer(&self, line: &Line, model: &str, messages: &[Value]) -> Outcome<Heard> {
         let Args { max_tokens, temperature, seed, .. } = self;
         let request = json!({
-            "model": model, "messages": messages,
+            "model": crate::local::asked(model), "messages": messages,
             "max_tokens": max_tokens, "temperature": temperature, "seed": seed,
         });
         let show = |delta| match delta {

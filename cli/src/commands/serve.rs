@@ -73,6 +73,9 @@ impl Args {
             });
             if upstreams.values().any(|it| it.shelf().is_some()) {
                 page.field("upstream", "this machine, with what `prism models --local` lists");
+                remote
+                    .is_empty()
+                    .then(|| page.aside(14, "No provider's key is set, so there is no other."));
             }
             page.field(
                 "clients",

@@ -93,8 +93,7 @@ pub async fn measure(line: &Line, model: &str, load: Load) -> Outcome<Figures> {
     };
     let ask = async |prompt: &str, tokens: u32| {
         let messages = json!([{"role": "user", "content": prompt}]);
-        let request =
-            json!({"model": model, "messages": messages, "max_tokens": tokens, "temperature": 0});
+        let request = json!({"model": super::asked(model), "messages": messages, "max_tokens": tokens, "temperature": 0});
         line.chat(request, PURPOSE, drop).await
     };
     let (warm_up, mut cold, mut repeated) = (ask(&prompt(8), 8).await?, Vec::new(), Vec::new());

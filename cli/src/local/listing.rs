@@ -3,7 +3,7 @@
 use prism_models::{Facts, Kind, Memory, Model};
 use prism_report::figures::{count, some};
 use prism_report::terminal::{Mark, Page};
-use prism_runtime::Local;
+use prism_runtime::{Local, askable};
 use serde_json::{Value, json};
 
 use crate::failure::Outcome;
@@ -26,7 +26,7 @@ pub fn fitting(local: &Local, kind: Kind, tokens: u64) -> Vec<Model> {
     };
     let suits =
         |it: &Facts| it.kind == kind && it.context_tokens.is_none_or(|most| tokens <= most.into());
-    let mut models = local.library().list().models;
+    let mut models = Vec::from_iter(local.library().list().models.into_iter().map(askable));
     models.retain(|it| it.facts.as_ref().is_ok_and(suits) && has_room(it));
     models.sort_by_key(|it| it.bytes);
     models
@@ -34,7 +34,7 @@ pub fn fitting(local: &Local, kind: Kind, tokens: u64) -> Vec<Model> {
 
 pub fn described(model: &Model) -> Value {
     let mut row = model.facts.as_ref().map_or_else(|why| json!({"problem": why}), |it| json!(it));
-    (row["name"], row["format"]) = (json!(model.name), json!(model.format));
+    (row["name"], row["format"]) = (json!(askable(model.clone()).name), json!(model.format));
     (row["path"], row["bytes"]) = (json!(model.path.to_string_lossy()), json!(model.bytes));
     row
 }

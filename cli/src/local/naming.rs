@@ -2,9 +2,10 @@
 
 use std::num::NonZero;
 use std::path::Path;
+use std::sync::Arc;
 
 use prism_models::Kind;
-use prism_runtime::{Device, Local};
+use prism_runtime::{Device, Local, askable};
 
 use super::{SHARED, line, listing, open};
 use crate::configuration::ConfigArgs;
@@ -31,6 +32,20 @@ pub fn usual_model() -> Option<String> {
     listing::fitting(SHARED.get()?, Kind::Chat, 0).pop().map(|it| it.name)
 }
 
+/// Whether it may be of a local model, as far as is known without asking Ollama.
+pub fn may_have(model: &str) -> bool {
+    let is_listed = |local: &Arc<Local>| {
+        local
+            .library()
+            .list()
+            .models
+            .into_iter()
+            .any(|it| askable(it).name.eq_ignore_ascii_case(model))
+    };
+    let mut prefixes = prism_provider::presets().iter().flat_map(|it| &it.model_prefixes);
+    !prefixes.any(|it| model.starts_with(it)) || SHARED.get().is_some_and(is_listed)
+}
+
 /// That, or else Ollama's first.
 pub async fn any_model(local: &Local) -> Outcome<String> {
     if let Some(name) = usual_model() {
@@ -47,7 +62,7 @@ impl Flags {
     /// The way to a model that is named by a path, or by enough of its name, and its whole name.
     pub async fn reach(&self, model: &str) -> Outcome<(Line, String)> {
         let Flags { device, threads, context, .. } = *self;
-        let local = open(&self.config, |it| {
+        let local = open(&self.config, false, |it| {
             it.device = device.unwrap_or(it.device);
             (it.threads, it.context) = (threads.or(it.threads), context.or(it.context));
         })?;
@@ -62,8 +77,12 @@ impl Flags {
 }
 
 pub async fn whole_name(local: &Local, part: &str) -> Outcome<String> {
+    let mut listed = local.library().list().models.into_iter().map(askable);
+    if listed.any(|it| it.name == part) {
+        return Ok(part.into());
+    }
     let unknown = match local.library().guess(part) {
-        Ok(model) => return Ok(model.name),
+        Ok(model) => return Ok(askable(model).name),
         Err(why) => why,
     };
     let tag = part.trim_start_matches("ollama:");

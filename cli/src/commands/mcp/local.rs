@@ -111,7 +111,7 @@ async fn ask(model: Option<String>, system: &str, prompt: String) -> Outcome<Out
     let (line, model) = reach(model).await?;
     let messages =
         json!([{"role": "system", "content": system}, {"role": "user", "content": prompt}]);
-    let request = json!({"model": model, "messages": messages, "max_tokens": ANSWER_TOKENS_MAX, "temperature": 0.1});
+    let request = json!({"model": local::asked(&model), "messages": messages, "max_tokens": ANSWER_TOKENS_MAX, "temperature": 0.1});
     let heard = line.chat(request, "mcp", drop).await?;
     let facts = [
         Some(format!("Written by {model}, and not checked")),

@@ -123,7 +123,9 @@ impl Routes {
         }
         let others = self.targets.iter().filter(|it| it.upstream.shelf().is_none());
         let mut rungs: Vec<_> = others.map(|it| it.rung(model, card)).collect();
-        if rungs.len() > 1 {
+        // A name that a provider surely lacks may be that of a local model that is out of reach.
+        let is_choosy = |it: &Rung| it.reach == Reach::Direct && !it.target.prefixes.is_empty();
+        if rungs.len() > 1 || (self.shelves().next().is_some() && rungs.iter().any(is_choosy)) {
             let is_own =
                 |it: &Rung| it.target.prefixes.iter().any(|start| model.starts_with(start));
             let is_listed = |it: &Rung| {

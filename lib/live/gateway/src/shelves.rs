@@ -14,7 +14,7 @@ impl Routes {
         self.targets.iter().filter_map(|it| Some((it, it.upstream.shelf()?)))
     }
 
-    /// A call for a model on the card doesn't wait for the shelves to be read again.
+    /// For a model on the card, the look is not urgent.
     pub async fn look_for(&self, model: &str, card: &Card) {
         if self.shelves().next().is_some() && !self.named.contains_key(model) {
             let rungs = self.candidates(model, card);

@@ -45,13 +45,13 @@ impl Model {
         Some(each.saturating_mul(tokens).saturating_add(self.bytes?).saturating_add(OVERHEAD_BYTES))
     }
 
-    /// The largest context, up to the trained one, that each of `slots` can have in `available_bytes`.
+    /// The largest context, up to the trained one, that fits in `available_bytes`.
     /// It is 0 if the weights alone don't fit, and `None` if the model's files don't say enough.
-    pub fn context_that_fits(&self, available_bytes: u64, slots: u32) -> Option<u32> {
+    pub fn context_that_fits(&self, available_bytes: u64) -> Option<u32> {
         let facts = self.facts.as_ref().ok()?;
         let weights = self.bytes?.saturating_add(OVERHEAD_BYTES);
         let Some(left) = available_bytes.checked_sub(weights) else { return Some(0) };
-        let each = facts.kv_bytes_per_token?.saturating_mul(slots.max(1).into());
+        let each = facts.kv_bytes_per_token?;
         let fits = left.checked_div(each).map(|tokens| tokens.try_into().unwrap_or(u32::MAX));
         fits.into_iter().chain(facts.context_tokens).min()
     }

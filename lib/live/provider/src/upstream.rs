@@ -30,7 +30,7 @@ pub trait Upstream: Send + Sync {
 
 /// The models of an upstream, as they were when it last looked.
 pub trait Shelf: Send + Sync {
-    /// Looks again, if the last look is old. Unless it is urgent, only the first is waited for.
+    /// Looks again, if the last look is old. Unless it is urgent, a slow one is not waited for.
     fn look(&self, is_urgent: bool) -> BoxFuture<'_, ()>;
 
     fn names(&self) -> Vec<String>;

@@ -31,6 +31,7 @@ pub use prism_engine::wire::Device;
 pub use prism_models::Memory;
 pub use reply::Telemetry;
 pub use settings::{Host, Settings, VARIABLES};
+pub use shelf::askable;
 
 /// No lock here guards state that a panic could leave half changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

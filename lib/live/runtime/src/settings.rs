@@ -37,7 +37,7 @@ pub struct Settings {
     pub device: Device,
     /// The tokens that one call may hold. One that is set is never lowered to fit in memory.
     pub context: Option<NonZero<u32>>,
-    /// The calls that one model runs at once. Nor is this.
+    /// The calls that one model runs at once.
     pub slots: Option<NonZero<u32>>,
     pub threads: Option<NonZero<u32>>,
     pub idle_seconds: u32,

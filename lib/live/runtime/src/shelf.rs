@@ -118,9 +118,7 @@ impl Models {
 
 impl Shelf for Models {
     fn look(&self, is_urgent: bool) -> BoxFuture<'_, ()> {
-        Box::pin(
-            async move { _ = join(self.files.look(is_urgent), self.tags.look(is_urgent)).await },
-        )
+        Box::pin(async move { _ = join(self.files.look(true), self.tags.look(is_urgent)).await })
     }
 
     fn names(&self) -> Vec<String> {
@@ -134,10 +132,14 @@ impl Shelf for Models {
         self.has_file(model) || self.has_tag(model) || self.registered(model).is_some()
     }
 
-    /// A file's name is a slip for its model's, and no reason to send the prompt away.
+    /// Neither a path, nor a model whose folder has gone, is a reason to send the prompt away.
     fn is_meant(&self, model: &str) -> bool {
         of_ollama(model).is_some()
             || model.starts_with(OWN_PREFIX)
-            || model.strip_suffix(".gguf").is_some_and(|stem| self.has(stem))
+            || model.ends_with(".gguf")
+            || model.starts_with(['/', '~', '.'])
+            || self.files.ever_had(model)
+            || self.tags.ever_had(model)
+            || self.tags.ever_had(&format!("{model}:latest"))
     }
 }

@@ -91,7 +91,8 @@ impl Generation {
         if let Some((starts, grammar, mut job)) = bare
             && matches!(&stop, Stop::Text(met) if starts.contains(met))
         {
-            job.prompt.push(text);
+            // It may have repeated a user's spelling of a control token.
+            job.prompt.extend(text.split_inclusive(['<', '[']).map(String::from));
             job.stops.retain(|it| !starts.contains(it));
             job.tokens_max =
                 job.tokens_max.map(|it| it.saturating_sub(self.counts.unwrap_or_default().output));

@@ -23,6 +23,9 @@ pub(super) fn filter(value: minijinja::Value, options: Kwargs) -> Result<String,
     style.is_sorted = options.get::<Option<bool>>("sort_keys")? == Some(true);
     style.is_ascii = options.get::<Option<bool>>("ensure_ascii")? == Some(true);
     if let Some([comma, colon]) = options.get::<Option<Vec<String>>>("separators")?.as_deref() {
+        if comma.len().max(colon.len()) > INDENT_MAX {
+            return Err(Error::new(ErrorKind::InvalidOperation, "a separator is too long"));
+        }
         (style.comma, style.colon) = (comma.clone(), colon.clone());
     }
     options.assert_all_used()?;

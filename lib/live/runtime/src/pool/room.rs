@@ -1,4 +1,4 @@
-//! How large a context, and how many slots, a model gets of the memory that is left.
+//! How large a context a model gets of the memory that is left.
 
 use std::num::NonZero;
 
@@ -27,38 +27,34 @@ pub(super) fn slots_wanted(settings: &Settings) -> u32 {
 }
 
 impl Plan {
-    /// Where its files don't say what a token takes, the weights alone.
+    /// The slots share one context. Where its files don't say what a token takes, the weights alone.
     pub fn bytes(self, model: &Model) -> u64 {
-        let tokens = u64::from(self.context_tokens) * u64::from(self.slots);
-        model.needs(tokens).or(model.bytes).unwrap_or_default()
+        model.needs(self.context_tokens.into()).or(model.bytes).unwrap_or_default()
     }
 }
 
 impl Pool {
-    /// Idle models go before the context is lowered, and slots go before either.
+    /// Idle models go before the context is lowered.
     pub(super) async fn make_room(&self, model: &Model) -> Result<Plan> {
-        let Settings { context, slots, .. } = self.settings;
+        let context = self.settings.context;
         let trained = model.facts.as_ref().ok().and_then(|it| it.context_tokens);
         let context_tokens =
             context.map_or(CONTEXT_DEFAULT_MAX, NonZero::get).min(trained.unwrap_or(u32::MAX));
-        let narrow = Plan { context_tokens, slots: slots.map_or(1, NonZero::get) };
+        let whole = Plan { context_tokens, slots: slots_wanted(&self.settings) };
         let lowest = context.map_or(CONTEXT_LOWERED_MIN.min(context_tokens), |_| context_tokens);
-        let least = Plan { context_tokens: lowest, ..narrow }.bytes(model);
+        let least = Plan { context_tokens: lowest, ..whole }.bytes(model);
         loop {
             let Some(memory) = self.memory(least).await? else {
-                return Ok(Plan { slots: slots_wanted(&self.settings), ..narrow });
+                return Ok(whole);
             };
             let room = memory.available_bytes;
-            if let Some(spare) = room.checked_sub(narrow.bytes(model)) {
-                // Slots are only for speed, so they leave half of the rest to other programs.
-                let wider = (narrow.slots..=slots_wanted(&self.settings)).rev();
-                let mut wider = wider.map(|slots| Plan { slots, ..narrow });
-                return Ok(wider.find(|it| it.bytes(model) <= room - spare / 2).unwrap_or(narrow));
+            if whole.bytes(model) <= room {
+                return Ok(whole);
             } else if least <= memory.total_bytes && self.unload_one().await {
                 continue;
             } else if least <= room {
-                let fits = model.context_that_fits(room, narrow.slots).unwrap_or(lowest);
-                return Ok(Plan { context_tokens: fits.clamp(lowest, context_tokens), ..narrow });
+                let fits = model.context_that_fits(room).unwrap_or(lowest);
+                return Ok(Plan { context_tokens: fits.clamp(lowest, context_tokens), ..whole });
             }
             let [needed, free, total] = [least, room, memory.total_bytes].map(|it| it >> 20);
             return Err(Trouble::short_of_memory(format!(

@@ -1,5 +1,6 @@
 //! A list of names that is slow to get, and is got by one task for all who wait.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,8 @@ pub(super) struct Names {
 #[derive(Default)]
 struct State {
     names: Arc<Vec<String>>,
+    /// In lower case.
+    ever: HashSet<String>,
     looked: Option<Instant>,
     is_looking: bool,
     /// It kept a call waiting, and none waits again until a look has been quick.
@@ -38,6 +41,10 @@ impl Names {
 
     pub fn now(&self) -> Arc<Vec<String>> {
         self.state.borrow().names.clone()
+    }
+
+    pub fn ever_had(&self, name: &str) -> bool {
+        self.state.borrow().ever.contains(&name.to_ascii_lowercase())
     }
 
     pub async fn look(&self, is_urgent: bool) {

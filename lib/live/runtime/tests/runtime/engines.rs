@@ -173,7 +173,7 @@ async fn a_model_gets_what_fits_and_idle_ones_make_room() {
         rig.ask(json!({"model": model})).await.message();
         has(
             &json!(rig.local.status()),
-            json!([{"model": model, "context_tokens": 16_384, "slots": 1}]),
+            json!([{"model": model, "context_tokens": 16_384, "slots": 8}]),
         );
     }
     // The engine is allowed 384 MiB, which leaves a little under 256 MiB for tokens of 64 KiB.

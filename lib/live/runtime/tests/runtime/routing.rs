@@ -59,6 +59,8 @@ async fn a_local_model_meets_a_floor_as_the_card_says() {
         [200, 403]
     );
     assert_eq!(Rig::new("[defaults]\njurisdictions = ['EU']").ask(json!({})).await.status, 403);
+    let listed = Rig::new("[defaults]\njurisdictions = ['EU', 'local']");
+    assert_eq!(listed.ask(json!({})).await.status, 200);
 }
 
 #[tokio::test]
