@@ -34,7 +34,7 @@ pub(crate) enum Found<'a> {
 }
 
 /// A request's `model` is ASCII with no space, and a file's name need not be.
-fn askable(mut model: Model) -> Model {
+pub fn askable(mut model: Model) -> Model {
     model.name = model.name.replace(|it: char| !it.is_ascii_graphic(), "_");
     model
 }

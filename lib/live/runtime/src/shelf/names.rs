@@ -62,6 +62,7 @@ impl Names {
                 state.send_modify(|state| {
                     (state.looked, state.is_looking) = (Some(Instant::now()), false);
                     state.is_slow = started.elapsed() > patience;
+                    state.ever.extend(names.iter().flatten().map(|it| it.to_ascii_lowercase()));
                     names.into_iter().for_each(|names| state.names = names.into());
                 });
             });
