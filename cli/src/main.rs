@@ -30,6 +30,8 @@ mod selection;
 #[cfg(feature = "router")]
 mod signals;
 mod signer;
+#[cfg(feature = "memory")]
+mod skills;
 mod stamp;
 mod state;
 mod stitching;

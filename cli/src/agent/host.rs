@@ -32,6 +32,7 @@ pub struct Host {
     pub mailbox: Arc<Mailbox>,
     /// With the whole id of the session to resume.
     options: Options,
+    unread_skills: Vec<String>,
 }
 
 pub fn store() -> Outcome<Jsonl> {
@@ -115,6 +116,10 @@ impl Host {
             builder.instructions(ROLE).context(Project(root.clone())).hook(edits::Tracker(root));
         builder = with_tools(builder, &settings, &toolbox, &servers);
         builder = operator.into_iter().fold(builder, Builder::operator);
+        #[cfg(feature = "memory")]
+        let (builder, unread_skills) = crate::skills::teach(builder);
+        #[cfg(not(feature = "memory"))]
+        let unread_skills = Vec::new();
         Ok(Host {
             agent: more(builder).build()?,
             settings,
@@ -124,12 +129,13 @@ impl Host {
             servers,
             mailbox,
             options,
+            unread_skills,
         })
     }
 
     /// What the user should know before the first prompt.
     pub fn warnings(&self) -> Vec<String> {
-        warnings(&self.settings, &self.servers)
+        [warnings(&self.settings, &self.servers), self.unread_skills.clone()].concat()
     }
 
     /// The one that the flags ask for.

@@ -30,6 +30,8 @@ pub struct Config {
     _local: IgnoredAny,
     #[serde(rename = "memory")]
     _memory: IgnoredAny,
+    #[serde(rename = "skills")]
+    _skills: IgnoredAny,
     #[serde(rename = "judge")]
     _judge: IgnoredAny,
 }
