@@ -145,7 +145,7 @@ pub enum Command {
     /// Save, search and forget what agents remember
     #[cfg(feature = "memory")]
     Memory(memory::Args),
-    /// Keep skills for this project, for you or for your team
+    /// Keep skills for this machine, for you or for your team
     #[cfg(feature = "memory")]
     Skills(skills::Args),
     /// Print the protected rules in brief, for after a compaction

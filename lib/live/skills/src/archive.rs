@@ -13,6 +13,7 @@ pub struct Archived {
     pub name: Name,
     pub version: u32,
     pub scope: Scope,
+    #[serde(serialize_with = "crate::lossy")]
     pub folder: PathBuf,
 }
 

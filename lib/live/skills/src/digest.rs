@@ -58,7 +58,7 @@ impl Skill {
 
     fn derived(&self, chars_max: usize) -> String {
         let Outline { passages, headings } = Outline::of(&self.body, self.name.as_str());
-        let map = format!(" Sections: {}", headings.join("; "));
+        let map = format!(" · Sections: {}", headings.join("; "));
         let map = if headings.is_empty() { String::new() } else { clipped(&map, chars_max / 3) };
         let (mut text, mut section) = (String::new(), "");
         for (heading, passage) in &passages {

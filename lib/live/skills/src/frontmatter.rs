@@ -33,7 +33,8 @@ pub fn fields(yaml: &str, faults: &mut Vec<String>) -> Fields {
             fields.entry(key).or_insert(value);
         }
     }
-    fields
+    // The format's own keys have hyphens, so people write ours that way too.
+    fields.into_iter().map(|(key, value)| (key.to_lowercase().replace('-', "_"), value)).collect()
 }
 
 fn parse(yaml: &str) -> Result<Fields, serde_saphyr::Error> {
@@ -44,7 +45,7 @@ fn parse(yaml: &str) -> Result<Fields, serde_saphyr::Error> {
 fn entries(yaml: &str) -> Vec<&str> {
     let (mut entries, mut start, mut offset) = (Vec::new(), 0, 0);
     for line in yaml.split_inclusive('\n') {
-        if line.starts_with(char::is_alphabetic) && line.contains(':') {
+        if !line.starts_with([' ', '\t', '-', '#']) && line.contains(':') {
             entries.push(&yaml[std::mem::replace(&mut start, offset)..offset]);
         }
         offset += line.len();
@@ -58,9 +59,9 @@ fn salvage(entry: &str, faults: &mut Vec<String>) -> Fields {
         (key @ ("description" | "digest"), text) => {
             Fields::from_iter([(key.into(), text.trim().into())])
         }
-        (key @ ("prompt_triggers" | "protected" | "metadata"), _) => {
+        (key @ ("prompt_triggers" | "prompt-triggers" | "protected" | "metadata"), _) => {
             let why = why.to_string();
-            let why = why.lines().next().unwrap_or_default();
+            let why = why.lines().next().unwrap_or_default().trim_start_matches("error: ");
             faults.push(format!("`{key}` is not YAML ({why}); put patterns in 'single quotes'"));
             Fields::new()
         }

@@ -22,6 +22,7 @@ pub struct Skill {
     /// Its folder's, whatever the frontmatter says.
     pub name: Name,
     pub scope: Scope,
+    #[serde(serialize_with = "crate::lossy")]
     pub folder: PathBuf,
     pub description: String,
     pub protected: bool,
