@@ -28,6 +28,8 @@ mod evidence;
 mod export;
 mod findings;
 mod forge;
+#[cfg(feature = "memory")]
+mod handoff;
 mod import;
 mod keys;
 mod ledger;
@@ -53,6 +55,8 @@ mod router;
 mod rpc;
 mod sandbox;
 mod segments;
+#[cfg(feature = "memory")]
+mod skills;
 mod small_card;
 mod stitching;
 mod summaries;
