@@ -18,6 +18,8 @@ mod invoice;
 mod line;
 #[cfg(feature = "local")]
 mod local;
+#[cfg(feature = "memory")]
+mod memory;
 mod output;
 mod period;
 mod pin_files;

@@ -1,1 +1,37 @@
 //! What agents remember between sessions.
+//!
+//! A [`Store`] is one SQLite file that many processes share. For each project it holds a ledger of
+//! [`Entry`]s, typed [`Link`]s between them, and the versions of a [`Handoff`]. The host passes in
+//! the time, and any vectors: nothing here reads a clock or calls a model.
+//!
+//! ```
+//! use prism_memory::{Note, Scope, State, Store};
+//!
+//! let (folder, now) = (tempfile::tempdir()?, "2027-01-02T09:00:00.000Z".parse()?);
+//! let mut store = Store::open(folder.path(), |_| ())?;
+//! let atlas = Scope::new("atlas", None)?;
+//! store.save(&atlas, Note::new("Deploys go out on Fridays"), None, now)?;
+//!
+//! let state = State { open_todos: vec!["Write the runbook".into()], ..State::default() };
+//! store.merge_handoff(&atlas, None, state.clone(), "laptop", now)?;
+//! assert_eq!(store.handoff(&atlas)?.map(|it| it.state), Some(state));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod entry;
+mod error;
+mod handoff;
+pub mod limits;
+mod link;
+mod merge;
+mod scope;
+mod store;
+mod words;
+
+pub use entry::{Entry, Note, Saved};
+pub use error::Error;
+pub use handoff::{Change, Handoff, Merged};
+pub use link::{Kind, Link};
+pub use merge::{Conflict, State};
+pub use scope::Scope;
+pub use store::Store;
