@@ -119,6 +119,8 @@ fn the_agent_reads_the_same_skills_and_has_no_tool_for_them_without_any() {
     };
     let sandbox = stocked();
     sandbox.write("shared/broken/SKILL.md", "---\n");
-    run(&sandbox).says(0, "Run it twenty times.").says(0, "a skill is left out: broken");
+    run(&sandbox)
+        .says(0, "The tool said: ## Skill retry (user")
+        .says(0, "a skill is left out: broken");
     assert!(!run(&Sandbox::new()).stderr.contains("→ skill"));
 }

@@ -20,7 +20,10 @@ fn the_frozen_letter_of_version_1_opens() {
         }
     }
     let mut link = Link::enable(&Home::at(home.path()), synced.path(), None).unwrap();
-    assert_eq!(link.approve("SENDER".parse().unwrap()).unwrap(), "desk");
+    assert_eq!(
+        link.approve("5147-26b3-ba3a-3805-4c6a-4ac5-5464-16bc".parse().unwrap()).unwrap(),
+        "desk"
+    );
     let mut kept = Kept::default();
     link.pull(&mut kept, None, now()).unwrap();
     let expected = Handoff {
