@@ -5,8 +5,9 @@ import json
 import shutil
 
 import pytest
-from conftest import apart, built
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from conftest import apart, built
 
 
 def lines(*parts):
