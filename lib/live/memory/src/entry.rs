@@ -14,6 +14,8 @@ use crate::{Error, Kind, Scope, Store, link, words};
 
 /// The same note again this soon is a client's retry.
 const RETRY_WITHIN_MS: i64 = 5 * 60_000;
+/// So that a bulk load doesn't compare each note with all before it.
+const RETRY_WITHIN_ENTRIES: u32 = 500;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
@@ -125,7 +127,7 @@ impl Store {
             let old = supersedes.map(|id| by_id(db, id)).transpose()?;
             let sql = format!(
                 "SELECT id FROM entries WHERE project = ? AND at BETWEEN ? AND ? AND role = ?
-                 AND n > (SELECT max(n) FROM entries) - {ITEMS_MAX} AND n > ? AND note = ? AND {}",
+                 AND n > (SELECT max(n) FROM entries) - {RETRY_WITHIN_ENTRIES} AND n > ? AND note = ? AND {}",
                 link::IS_CURRENT
             );
             let (to, after) = (now.unix_ms(), old.as_ref().map_or(0, |it| it.n));

@@ -18,20 +18,36 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![allow(clippy::float_arithmetic, reason = "scores are not money")]
+
+mod archive;
+mod context;
 mod entry;
 mod error;
+mod forget;
 mod handoff;
 pub mod limits;
 mod link;
+mod markdown;
 mod merge;
 mod scope;
+mod search;
+pub mod show;
 mod store;
+mod upkeep;
+mod vectors;
 mod words;
 
+pub use archive::{Archive, Imported};
+pub use context::{Context, Level};
 pub use entry::{Entry, Note, Saved};
 pub use error::Error;
+pub use forget::{Forgotten, Target};
 pub use handoff::{Change, Handoff, Merged};
 pub use link::{Kind, Link};
 pub use merge::{Conflict, State};
 pub use scope::Scope;
+pub use search::{Found, Hit, Query, Signals};
 pub use store::Store;
+pub use upkeep::{Compacted, Project, Synthesis};
+pub use vectors::{Embedding, Unembedded};

@@ -13,11 +13,12 @@ use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::Error;
+use crate::search::Catalogue;
 
 const FILE: &str = "memory.db";
 const SCHEMA_VERSION: i64 = 1;
 /// Another process may be rewriting a large file, to erase something.
-const TURN_WITHIN: Duration = Duration::from_secs(60);
+pub(crate) const TURN_WITHIN: Duration = Duration::from_secs(60);
 /// A commit returns once it is on the disk, on macOS too.
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
@@ -30,6 +31,7 @@ const SETTINGS: &str = "
 pub struct Store {
     pub(crate) db: Connection,
     pub(crate) redact: fn(&mut String),
+    pub(crate) catalogue: Catalogue,
 }
 
 impl Store {
@@ -39,7 +41,10 @@ impl Store {
         let path = folder.join(FILE);
         let db =
             connect(folder, &path).map_err(|why| Error::Open { path, why: why.to_string() })?;
-        Ok(Store { db, redact })
+        let mut store = Store { db, redact, catalogue: Catalogue::default() };
+        // Another process may have died as it erased. A full disk must not keep readers out.
+        let _ = store.erase();
+        Ok(store)
     }
 
     /// It takes the writer's lock at once: a reader that wants it later is refused without a wait.
