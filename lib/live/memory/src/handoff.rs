@@ -53,6 +53,14 @@ impl Store {
         Ok(history(&self.db, scope, 1)?.pop())
     }
 
+    /// The latest version of each, the last saved first.
+    pub fn handoffs(&self) -> Result<Vec<Handoff>, Error> {
+        let rest = "WHERE (project, role, version) IN
+                      (SELECT project, role, max(version) FROM handoffs GROUP BY project, role)
+                    ORDER BY at DESC, project, role";
+        select(&self.db, rest, ())
+    }
+
     /// The latest first.
     pub fn history(&self, scope: &Scope, limit: u32) -> Result<Vec<Handoff>, Error> {
         history(&self.db, scope, limit)
