@@ -1,12 +1,36 @@
 //! The memory as the binary sets it up.
 
+pub mod acts;
+pub mod embedder;
+pub mod files;
+pub mod search;
+
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use prism_agent::Secrets;
 use prism_memory::{Scope, Store};
+use prism_receipt::Time;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::failure::{Failure, Outcome};
 use crate::state;
+
+/// One for the process, opened on first use, so that what a search has read is kept.
+static STORE: Mutex<Option<Store>> = Mutex::new(None);
+
+/// The same answer twice: for a model or a person, and for a program.
+pub struct Told {
+    pub text: String,
+    pub data: Value,
+}
+
+impl Told {
+    pub fn new(text: String, data: impl Serialize) -> Self {
+        Told { text, data: json!(data) }
+    }
+}
 
 impl From<prism_memory::Error> for Failure {
     fn from(error: prism_memory::Error) -> Self {
@@ -16,6 +40,18 @@ impl From<prism_memory::Error> for Failure {
 
 pub fn open() -> Outcome<Store> {
     Ok(Store::open(&state::home()?.file("memory"), |text| Secrets::default().redact(text))?)
+}
+
+/// On a thread of its own, since it may wait for the disk or for another process.
+pub async fn with<T: Send + 'static>(
+    work: impl FnOnce(&mut Store, Time) -> Result<T, prism_memory::Error> + Send + 'static,
+) -> Outcome<T> {
+    let work = || {
+        let mut kept = STORE.lock().unwrap_or_else(PoisonError::into_inner);
+        let store = kept.take().map_or_else(open, Ok)?;
+        Ok(work(kept.insert(store), state::now()?)?)
+    };
+    tokio::task::spawn_blocking(work).await.map_err(Failure::new)?
 }
 
 /// The project that is named, or else the one of the working folder.

@@ -20,6 +20,7 @@ from sections import (
     evidence,
     imports,
     lookup,
+    memory,
     peers,
     reconcile,
     router,
@@ -43,8 +44,9 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "imports": imports.rows,
     "router": router.rows,
     "agent": agent.rows,
+    "memory": memory.rows,
 }
-WITH_PEERS = ("peers", "imports", "router", "agent")
+WITH_PEERS = ("peers", "imports", "router", "agent", "memory")
 
 
 def main() -> None:
@@ -66,7 +68,7 @@ def main() -> None:
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if not set(names) <= {"router", "agent"} and not bench.prism.exists():
+    if not set(names) <= {"router", "agent", "memory"} and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

@@ -1,0 +1,165 @@
+//! The model that turns notes into vectors. Only a local one is used without being named.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use prism_memory::{Embedding, Unembedded};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::with;
+use crate::configuration::{ConfigArgs, Upstreams, variable};
+use crate::failure::{Failure, Outcome};
+use crate::line::{self, Line};
+
+const PURPOSE: &str = "memory";
+const OFF: &str = "none";
+/// Time for a small model to load. After it a search goes on by words alone.
+const QUERY_WITHIN: Duration = Duration::from_secs(10);
+const BATCH_WITHIN: Duration = Duration::from_secs(120);
+/// A model that is missing or has failed is left alone this long, so that searches stay quick.
+const REST: Duration = Duration::from_secs(30);
+/// Small, since a query may wait behind one batch.
+const BATCH_ENTRIES: u32 = 16;
+const BATCH_PASSAGES: usize = 64;
+
+/// What was last found, and when.
+static FOUND: Mutex<Option<(Result<Arc<Embedder>, String>, Instant)>> = Mutex::const_new(None);
+/// Held while vectors are filled in. It says when that last failed.
+static FILLING: Mutex<Option<Instant>> = Mutex::const_new(None);
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    embedding_model: Option<String>,
+}
+
+pub struct Embedder {
+    line: Line,
+    pub model: String,
+}
+
+fn set(name: &str) -> Option<String> {
+    variable(name).filter(|it| !it.trim().is_empty())
+}
+
+async fn find() -> Outcome<Embedder> {
+    let config = ConfigArgs::usual();
+    let named =
+        set("PRISM_EMBEDDING_MODEL").or(config.table::<Settings>("memory")?.embedding_model);
+    if named.as_deref() == Some(OFF) {
+        return Err(Failure::new("they are turned off"));
+    }
+    let router = set("PRISM_BASE_URL").and_then(|_| line::routers().into_iter().next());
+    if let Some((model, (router, is_foreign))) = named.clone().zip(router) {
+        return Ok(Embedder { line: Line::Router(router.into(), is_foreign), model });
+    }
+    #[cfg(feature = "local")]
+    {
+        use crate::local::{self, listing::fitting};
+        let local = local::shared(&config)?;
+        let model = match &named {
+            Some(name) => local.library().resolve(name).ok(),
+            None => fitting(&local, prism_models::Kind::Embedding, 0).into_iter().next(),
+        };
+        if let Some(model) = model.map(|it| it.name) {
+            return Ok(Embedder { line: local::line(&config, local, Some(&model)).await?, model });
+        }
+    }
+    let model = named.ok_or(Failure::new("no embedding model is installed or named"))?;
+    let upstreams = Upstreams { is_mock: false, url: None, provider: None, mock_flag: "" };
+    let setup =
+        upstreams.add_to(config.setup()?).map_err(|it| it.hint("configure one in prism.toml"))?;
+    Ok(Embedder { line: Line::here(setup, PURPOSE)?, model })
+}
+
+/// Or why there is none.
+pub async fn get() -> Result<Arc<Embedder>, String> {
+    let mut found = FOUND.lock().await;
+    if let Some((kept, _)) = found.as_ref().filter(|(it, at)| it.is_ok() || at.elapsed() < REST) {
+        return kept.clone();
+    }
+    let new = find().await.map(Arc::new).map_err(|why| why.to_string());
+    found.insert((new, Instant::now())).0.clone()
+}
+
+/// Lets the gateway write its last receipts.
+pub async fn close() {
+    if let Some((Ok(embedder), _)) = FOUND.lock().await.take() {
+        embedder.line.close().await;
+    }
+}
+
+/// The model's name, and its vector for a query.
+pub async fn of_query(query: &str) -> Result<(String, Vec<f32>), String> {
+    let (embedder, mut query) = (get().await?, query.to_owned());
+    prism_agent::Secrets::default().redact(&mut query);
+    match embedder.embed(&[Embedding::input(query.trim())], QUERY_WITHIN).await {
+        Ok(vectors) => Ok((embedder.model.clone(), vectors.concat())),
+        Err(why) => {
+            *FOUND.lock().await = Some((Err(why.to_string()), Instant::now()));
+            Err(why.to_string())
+        }
+    }
+}
+
+/// Fills in missing vectors for as long as the process lives, whether or not anyone waits.
+pub fn fill_behind() -> JoinHandle<()> {
+    tokio::spawn(async {
+        let mut failed = FILLING.lock().await;
+        if let (Ok(embedder), true) = (get().await, failed.is_none_or(|at| at.elapsed() >= REST)) {
+            *failed = embedder.fill().await.err().map(|_| Instant::now());
+        }
+    })
+}
+
+/// If some are being filled in, the next save or search sees to the rest.
+pub fn after_a_save() {
+    if FILLING.try_lock().is_ok() {
+        fill_behind();
+    }
+}
+
+impl Embedder {
+    async fn embed(&self, inputs: &[String], within: Duration) -> Outcome<Vec<Vec<f32>>> {
+        let late = format!("no answer in {} s", within.as_secs());
+        let answer = timeout(within, self.line.embed(&self.model, inputs, PURPOSE)).await;
+        answer.unwrap_or(Err(Failure::new(late))).map_err(|why| why.within(&self.model))
+    }
+
+    /// Says how many entries got vectors. One that the model refuses doesn't hold up the rest.
+    pub async fn fill(&self) -> Outcome<usize> {
+        let (mut after, mut count, mut failure) = (None, 0, None);
+        loop {
+            let model = self.model.clone();
+            let batch =
+                with(move |it, _| it.unembedded(&model, after.as_ref(), BATCH_ENTRIES)).await?;
+            after = batch.last().cloned();
+            if batch.is_empty() {
+                return failure.map_or(Ok(count), Err);
+            } else if self.keep(batch.clone()).await.is_ok() {
+                count += batch.len();
+                continue;
+            }
+            // If it takes not even this, the fault is the model's.
+            self.embed(&[PURPOSE.into()], QUERY_WITHIN).await?;
+            for entry in batch {
+                match self.keep(vec![entry]).await {
+                    Ok(()) => count += 1,
+                    Err(why) => failure = Some(why),
+                }
+            }
+        }
+    }
+
+    async fn keep(&self, entries: Vec<Unembedded>) -> Outcome<()> {
+        let passages = Vec::from_iter(entries.iter().flat_map(|it| it.passages.clone()));
+        let (model, mut vectors) = (self.model.clone(), Vec::new());
+        for batch in passages.chunks(BATCH_PASSAGES) {
+            vectors.extend(self.embed(batch, BATCH_WITHIN).await?);
+        }
+        with(move |store, _| store.keep_vectors(&model, &entries, &vectors)).await
+    }
+}
