@@ -23,7 +23,7 @@ mod export;
 #[cfg(feature = "memory")]
 mod floor_digest;
 #[cfg(feature = "memory")]
-mod handoff;
+pub mod handoff;
 mod import;
 #[cfg(feature = "agent")]
 mod init;

@@ -70,3 +70,11 @@ fn a_failed_push_does_not_fail_the_save() {
     assert!(!save(&a, "Alone", &[]).to_string().contains("ushed"));
     a.run("handoff push").refuses("not enabled");
 }
+
+#[test]
+fn a_forgotten_handoff_leaves_the_folder_too() {
+    let (_synced, [(a, _), (b, _)]) = paired();
+    save(&a, "Regretted", &[]);
+    a.run("memory forget --project atlas --handoff").says(0, "Pushed");
+    b.json("handoff pull").gives(0, json!({"merged": [], "unchanged": 0}));
+}

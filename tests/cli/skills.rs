@@ -124,3 +124,10 @@ fn the_agent_reads_the_same_skills_and_has_no_tool_for_them_without_any() {
         .says(0, "a skill is left out: broken");
     assert!(!run(&Sandbox::new()).stderr.contains("→ skill"));
 }
+
+#[test]
+fn a_session_starts_with_the_rules_and_the_skills_of_its_prompt() {
+    let started = ask(&stocked(), "session_bootstrap", json!({"prompt": "it is flaky"}));
+    let text = started["content"][0]["text"].as_str().unwrap();
+    assert!(text.contains("Ask before deleting.") && text.contains("twenty times"), "{text}");
+}

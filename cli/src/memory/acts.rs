@@ -7,6 +7,7 @@ use prism_report::figures::count;
 use serde_json::json;
 
 use super::{Told, embedder, with};
+use crate::commands::handoff::sync::pushed;
 use crate::failure::{Failure, Outcome};
 
 /// Enough to know a text by.
@@ -46,11 +47,13 @@ pub async fn save(scope: Scope, note: Note, supersedes: Option<String>) -> Outco
 }
 
 pub async fn save_handoff(scope: Scope, change: Change) -> Outcome<Told> {
-    with(move |store, now| store.save_handoff(&scope, change, now)).await.map(merged)
+    let saved = with(move |store, now| store.save_handoff(&scope, change, now)).await?;
+    Ok(pushed(merged(saved)).await)
 }
 
 pub async fn checkout(scope: Scope, version: u32) -> Outcome<Told> {
-    with(move |store, now| store.checkout(&scope, version, now)).await.map(merged)
+    let saved = with(move |store, now| store.checkout(&scope, version, now)).await?;
+    Ok(pushed(merged(saved)).await)
 }
 
 pub fn conflicts(conflicts: &[Conflict]) -> String {
@@ -171,7 +174,8 @@ impl Forget {
     }
 
     pub async fn run(self) -> Outcome<Told> {
-        with(move |store, _| {
+        let has_handoffs = matches!(self, Forget::Handoff(_) | Forget::Project(_));
+        let told = with(move |store, _| {
             let gone = store.forget(match &self {
                 Forget::Entry(id) => Target::Entry(id),
                 Forget::Handoff(scope) => Target::Handoff(scope),
@@ -188,6 +192,8 @@ impl Forget {
                 json!({"erased": true, "entries": entries, "handoff_versions": versions}),
             ))
         })
-        .await
+        .await?;
+        // The synced folder has a sealed copy, which a push replaces.
+        Ok(if has_handoffs { pushed(told).await } else { told })
     }
 }

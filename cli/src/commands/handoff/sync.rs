@@ -7,6 +7,7 @@ use prism_memory::{Change, Scope, State};
 use prism_receipt::Time;
 
 use crate::failure::{Failure, Outcome};
+use crate::memory::Told;
 use crate::state;
 
 struct Memory {
@@ -72,8 +73,17 @@ pub fn pull(project: Option<&str>) -> Outcome<Pulled> {
     Ok(pulled)
 }
 
-/// For after a handoff has changed here. It never fails: it says how it went, if it is enabled.
-pub fn push_if_enabled() -> Option<String> {
+/// Pushes after a change here, if that is enabled, and adds how it went. The change stands anyway.
+pub async fn pushed(mut told: Told) -> Told {
+    let pushing = tokio::task::spawn_blocking(push_if_enabled).await;
+    if let Some(words) = pushing.unwrap_or_else(|why| Some(format!("Not pushed: {why}"))) {
+        told.text += &format!("\n{words}");
+        told.data["push"] = words.into();
+    }
+    told
+}
+
+fn push_if_enabled() -> Option<String> {
     let pushed = || Link::open(&state::home()?)?.map(|mut it| push(&mut it)).transpose();
     Some(match pushed().transpose()? {
         Ok(it) if !it.left_out.is_empty() => {
