@@ -20,6 +20,8 @@ mod invoice;
 mod line;
 #[cfg(any(feature = "local", feature = "memory"))]
 mod local;
+#[cfg(feature = "memory")]
+mod memory;
 mod output;
 mod period;
 mod pin_files;
@@ -32,6 +34,8 @@ mod selection;
 #[cfg(feature = "router")]
 mod signals;
 mod signer;
+#[cfg(feature = "memory")]
+mod skills;
 mod stamp;
 mod state;
 mod stitching;

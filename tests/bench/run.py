@@ -20,6 +20,7 @@ from sections import (
     evidence,
     imports,
     lookup,
+    memory,
     peers,
     reconcile,
     router,
@@ -44,9 +45,10 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "imports": imports.rows,
     "router": router.rows,
     "agent": agent.rows,
+    "memory": memory.rows,
     "runtime": runtime.rows,
 }
-WITH_PEERS = ("peers", "imports", "router", "agent")
+WITH_PEERS = ("peers", "imports", "router", "agent", "memory")
 # The runtime is in another build.
 USUAL = [name for name in SECTIONS if name != "runtime"]
 
@@ -70,7 +72,7 @@ def main() -> None:
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if not set(names) <= {"router", "agent", "runtime"} and not bench.prism.exists():
+    if not set(names) <= {"router", "agent", "memory", "runtime"} and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

@@ -30,6 +30,8 @@ mod evidence;
 mod export;
 mod findings;
 mod forge;
+#[cfg(feature = "memory")]
+mod handoff;
 mod import;
 mod keys;
 mod ledger;
@@ -56,6 +58,8 @@ mod rpc;
 mod sandbox;
 mod savings;
 mod segments;
+#[cfg(feature = "memory")]
+mod skills;
 mod small_card;
 mod stitching;
 mod summaries;
