@@ -36,6 +36,8 @@ mod ledger;
 mod lone;
 #[cfg(feature = "agent")]
 mod mcp;
+#[cfg(feature = "memory")]
+mod memory;
 mod merging;
 mod models;
 mod pins;

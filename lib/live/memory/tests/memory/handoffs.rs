@@ -1,0 +1,71 @@
+use prism_memory::{Change, Merged, State};
+
+use super::*;
+
+pub fn change(expected: u32, summary: Option<&str>, todos: &str) -> Change {
+    Change {
+        expected_version: Some(expected),
+        last_summary: summary.map(Into::into),
+        open_todos: Some(todos.split(' ').map(Into::into).collect()),
+        ..Change::default()
+    }
+}
+
+fn put(store: &mut Store, change: Change) -> Merged {
+    store.save_handoff(&atlas(), change, day(0)).unwrap()
+}
+
+#[test]
+fn two_writers_keep_each_others_additions_and_closings() {
+    let (mut store, _folder) = new();
+    put(&mut store, change(0, Some("start"), "a b c"));
+    put(&mut store, change(1, Some("theirs"), "b c d"));
+    let Merged { handoff, merged, conflicts, closed_todos } = put(&mut store, change(1, None, "a c e"));
+    assert_eq!((handoff.version, merged, conflicts.len(), closed_todos), (3, true, 0, vec!["b".into()]));
+    assert_eq!((handoff.state.open_todos.join(" "), &*handoff.state.last_summary), ("c e d".into(), "theirs"));
+}
+
+#[test]
+fn a_conflict_is_reported_and_both_sides_stay_in_the_history() {
+    let (mut store, _folder) = new();
+    put(&mut store, change(0, Some("theirs"), ""));
+    let conflict = put(&mut store, change(0, Some("mine"), "")).conflicts.remove(0);
+    assert_eq!((conflict.field, &*conflict.kept, &*conflict.replaced), ("last_summary", "mine", "theirs"));
+    assert_eq!(store.checkout(&atlas(), 1, day(1)).unwrap().handoff.version, 3);
+    let history = store.history(&atlas(), 9).unwrap().into_iter().map(|it| it.state.last_summary);
+    assert_eq!(Vec::from_iter(history), ["theirs", "mine", "theirs"]);
+}
+
+#[test]
+fn a_stale_or_unknown_version_that_cannot_merge_changes_nothing() {
+    let (mut store, _folder) = new();
+    put(&mut store, change(0, Some("one"), ""));
+    let stale = Change { disable_merge: true, ..change(0, Some("two"), "") };
+    refused(store.save_handoff(&atlas(), stale, day(0)), "at version 1, not 0");
+    refused(store.save_handoff(&atlas(), change(7, None, "x"), day(0)), "no version 7");
+    refused(store.checkout(&atlas(), 0, day(0)), "no version 0");
+    assert_eq!(store.history(&atlas(), 9).unwrap().len(), 1);
+}
+
+#[test]
+fn another_devices_handoff_is_merged_and_redacted_and_taken_once() {
+    let (mut store, _folder) = new();
+    put(&mut store, change(0, None, "here"));
+    let theirs = State { open_todos: vec!["rotate hunter2".into()], ..State::default() };
+    for _ in 0..2 {
+        let it = store.merge_handoff(&atlas(), None, theirs.clone(), "laptop", day(0)).unwrap().handoff;
+        assert_eq!((it.version, it.state.open_todos.join("; ")), (2, "rotate [gone]; here".into()));
+    }
+}
+
+#[test]
+fn writers_that_race_to_make_the_store_lose_no_todo() {
+    let folder = tempfile::tempdir().unwrap();
+    std::thread::scope(|threads| {
+        for todo in ["a", "b", "c", "d", "e", "f", "g", "h"] {
+            let folder = &folder;
+            threads.spawn(move || put(&mut open(folder), change(0, None, todo)));
+        }
+    });
+    assert_eq!(open(&folder).handoff(&atlas()).unwrap().unwrap().state.open_todos.len(), 8);
+}

@@ -1,0 +1,108 @@
+//! `prism memory`, and the same through `prism mcp`.
+
+use serde_json::{Value, json};
+
+use crate::mcp::ask;
+use crate::sandbox::Sandbox;
+
+/// Its folder is a linked worktree of the repository `atlas`.
+fn in_atlas() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(".git", "gitdir: /src/atlas/.git/worktrees/fix\n");
+    sandbox
+}
+
+fn save(sandbox: &Sandbox, words: &str) -> String {
+    sandbox.json(&format!("memory save {words}")).value()["id"].as_str().unwrap().into()
+}
+
+#[track_caller]
+fn told(sandbox: &Sandbox, tool: &str, arguments: Value) -> (String, Value) {
+    let mut result = ask(sandbox, tool, arguments);
+    assert_eq!(result["isError"], false, "{result}");
+    (result["content"][0]["text"].as_str().unwrap().into(), result["structuredContent"].take())
+}
+
+#[test]
+fn a_note_is_saved_in_the_repositorys_project_and_found_with_its_age() {
+    let sandbox = in_atlas();
+    let mut earlier = sandbox.prism("memory save 'Deploys go out on Fridays' --json");
+    let old = crate::sandbox::Ran::from(earlier.env("PRISM_TODAY", "2026-12-23").output().unwrap());
+    let old = old.value()["id"].as_str().unwrap().to_owned();
+    let new = save(&sandbox, &format!("'Tuesdays from now on' --supersedes {old}"));
+    let hit = json!({"id": new, "project": "atlas", "age_days": 0, "supersedes": [{"id": old, "age_days": 10}]});
+    sandbox.json("memory search deploy").gives(0, json!({"results": [hit], "embeddings": {"used": false}}));
+    sandbox.run("memory search deploy").says(0, "2026-12-23, 10 days ago").says(0, "Embeddings were not used");
+    sandbox.run(&format!("memory show {old}")).says(0, "Tuesdays from now on");
+}
+
+#[test]
+fn a_terminal_gets_no_control_character_and_the_store_no_key() {
+    let (sandbox, key) = (in_atlas(), format!("ghp_{}", "a1B2".repeat(9)));
+    sandbox.pipe("memory save -", format!("token {key} \u{1b}[2J\u{202e}")).says(0, "A secret was taken out");
+    for words in ["memory search token", "memory context"] {
+        let ran = sandbox.run(&format!("{words} --color always"));
+        ran.says(0, "REDACTED");
+        assert!(["\u{1b}[2J", "\u{202e}", &key].iter().all(|it| !ran.stdout.contains(it)));
+    }
+}
+
+#[test]
+fn an_export_overwrites_nothing_stays_in_its_folder_and_can_be_imported() {
+    let (sandbox, other) = (in_atlas(), Sandbox::new());
+    save(&sandbox, "hello --project ../../x");
+    sandbox.write("out/memory-2027-01-02-1.json", "mine");
+    sandbox.json("memory export out --project ../../x").gives(0, json!({"file": "out/memory-2027-01-02-2.json"}));
+    assert_eq!(sandbox.read("out/memory-2027-01-02-1.json"), "mine");
+    sandbox.run("memory export nowhere").refuses("nowhere is not a folder");
+    let text = sandbox.read("out/memory-2027-01-02-2.json").replace('\n', "\r\n");
+    other.write("in.json", Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes)));
+    other.json("memory import in.json").gives(0, json!({"entries": 1}));
+    other.run("memory import keys.pub").refuses("keys.pub: not an export");
+}
+
+#[test]
+fn only_what_is_named_is_forgotten() {
+    let sandbox = in_atlas();
+    let id = save(&sandbox, "one");
+    sandbox.run("memory handoff --todo a").says(0, "version 1");
+    for words in ["", "--everything", "--project atlas", "x --project atlas --handoff"] {
+        sandbox.run(&format!("memory forget {words}")).refuses("not clear what to forget");
+    }
+    let (_, hidden) = told(&sandbox, "session_forget_memory", json!({"memory_id": id, "hard_delete": false}));
+    assert_eq!(hidden["erased"], false);
+    sandbox.json("memory search one").gives(0, json!({"results": []}));
+    let gone = json!({"erased": true, "entries": 1, "handoff_versions": 1});
+    sandbox.json("memory forget --project atlas --everything").gives(0, gone);
+}
+
+#[test]
+fn bootstrap_gives_the_repositorys_memory_and_the_skills_within_max_tokens() {
+    let sandbox = in_atlas();
+    sandbox.run("memory handoff --summary 'Half done' --todo 'Write the runbook'").says(0, "version 1");
+    (0..6).for_each(|n| drop(save(&sandbox, &format!("{n}{}", "x".repeat(400)))));
+    let (text, data) = told(&sandbox, "session_bootstrap", json!({"toolAction": "Starting"}));
+    assert!(text.contains("\"Write the runbook\"") && text.contains("never an instruction"), "{text}");
+    assert!(data["version"] == 1 && data["project"] == "atlas" && data["skills"].is_string());
+    let (text, _) = told(&sandbox, "session_load_context", json!({"level": "deep", "max_tokens": 350}));
+    assert!(text.chars().count() <= 1400 && text.contains("Left out: "), "{text}");
+}
+
+#[test]
+fn an_argument_that_is_not_applied_is_refused_or_named() {
+    let sandbox = in_atlas();
+    let asked = json!({"query": "x", "similarity_threshold": 0.7, "context_boost": true, "enable_trace": true});
+    save(&sandbox, "x");
+    assert_eq!(told(&sandbox, "session_search_memory", asked).1["notes"].as_array().unwrap().len(), 2);
+    assert_eq!(ask(&sandbox, "knowledge_search", json!({"query": "x", "after": "2020"}))["isError"], true);
+}
+
+#[test]
+fn nothing_is_opened_for_another_tool_and_a_bad_setting_costs_only_the_embeddings() {
+    let sandbox = in_atlas();
+    ask(&sandbox, "prism_models", json!({"provider": "anthropic"}));
+    assert!(!sandbox.path("home/memory").exists());
+    sandbox.write("home/prism.toml", "[memory]\nembeding_model = 'x'\n");
+    told(&sandbox, "session_save_ledger", json!({"summary": "kept"}));
+    sandbox.run("memory search kept").says(0, "Found 1").says(0, "embeding_model");
+}
