@@ -6,6 +6,7 @@ mod quality;
 
 use std::time::Duration;
 
+use prism_memory::{Level, Scope};
 use prism_provider::BYTES_A_TOKEN;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ use crate::agent::usual_model;
 use crate::configuration::{ConfigArgs, LOCAL, variable};
 use crate::failure::{Failure, Outcome};
 use crate::line::Line;
-use crate::local;
+use crate::{local, memory};
 
 const TOKENS_USUAL: u32 = 1024;
 const TOKENS_MAX: u32 = 8192;
@@ -76,9 +77,10 @@ pub struct Request {
     /// Whether a local model that can think should.
     think: Option<bool>,
     /// Adds what is remembered of this project.
-    pub project: Option<String>,
-    /// How much of it: quick, standard or deep.
-    pub context_depth: Option<String>,
+    project: Option<String>,
+    /// How much of it.
+    #[serde(default)]
+    context_depth: Level,
     /// It changes nothing.
     #[serde(rename = "conversation_id")]
     _conversation: Option<String>,
@@ -150,11 +152,18 @@ impl Request {
         (Attempt { model: model.into(), is_local, receipt, failure }, text.ok())
     }
 
-    pub async fn answer(self, remembered: Option<String>) -> Outcome<Answer> {
+    async fn remembered(&self) -> Outcome<Option<String>> {
+        let Some(project) = &self.project else { return Ok(None) };
+        let (scope, level) = (Scope::new(project, None)?, self.context_depth);
+        let context = memory::with(move |store, now| store.context(&scope, level, None, now));
+        Ok(Some(context.await?.text))
+    }
+
+    pub async fn answer(self) -> Outcome<Answer> {
         if self.prompt.trim().is_empty() {
             return Err(Failure::new("the prompt is empty"));
         }
-        let (config, messages) = (ConfigArgs::usual(), self.messages(remembered));
+        let (config, messages) = (ConfigArgs::usual(), self.messages(self.remembered().await?));
         let most = self.max_tokens.unwrap_or(TOKENS_USUAL).clamp(1, TOKENS_MAX);
         let tokens = (messages.to_string().len() as u64).div_ceil(BYTES_A_TOKEN) + u64::from(most);
         let (local, mut attempts) = (local::shared(&config)?, Vec::new());

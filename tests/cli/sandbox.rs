@@ -56,6 +56,8 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_clear().env("PRISM_TODAY", "2027-01-02");
+        // No test may ask an Ollama that happens to be running.
+        command.env("OLLAMA_HOST", "none.invalid");
         command.env("HOME", self.path("user")).env("PRISM_HOME", self.path("home"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -63,6 +63,7 @@ def call(tmp_path, mock):
     cloud = f"[upstreams.openai]\nurl = 'http://{address}/v1'\n"
     (tmp_path / "prism.toml").write_text(cloud)
     env = {"HOME": str(tmp_path), "PRISM_HOME": str(tmp_path), "OLLAMA_HOST": address}
+    env["PRISM_EMBEDDING_MODEL"] = "none"
     server = StdioServerParameters(
         command=str(built("PRISM_LIVE_BIN")), args=["mcp"], env=env | {"OPENAI_API_KEY": "k"}
     )
@@ -106,6 +107,12 @@ def test_the_cloud_gets_a_prompt_only_when_the_caller_allows_it(call, mock):
     assert [it["model"] in SIZES for it in mock.asked] == [True] * 6 + [False]
     assert (saved["local"]["tokens"], saved["cloud"]["tokens"]) == (6 * 35, 35)
     assert saved["signatures"] == "verified"
+
+
+def test_a_projects_memory_goes_with_the_prompt(call, mock):
+    saved = {"project": "atlas", "conversation_id": "c", "summary": "We chose quinces."}
+    call(["Hi"], ("session_save_ledger", saved), infer(project="atlas"))
+    assert "We chose quinces." in mock.asked[0]["messages"][0]["content"]
 
 
 def test_with_no_local_model_nothing_is_sent(call, mock):

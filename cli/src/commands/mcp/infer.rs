@@ -16,8 +16,7 @@ pub fn all() -> Vec<Arc<dyn Tool>> {
 }
 
 async fn infer(request: Request) -> Result<Output, ToolError> {
-    let remembered = None;
-    let answer = request.answer(remembered).await.map_err(|why| why.to_string())?;
+    let answer = request.answer().await.map_err(|why| why.to_string())?;
     let said = answer.text.clone().or(answer.why.as_ref().map(|why| format!("Not served: {why}.")));
     let data = Block::Data { value: serde_json::to_value(&answer)? };
     let content = said.map(Block::text).into_iter().chain([data]).collect();

@@ -58,6 +58,8 @@ fn markdown_names_the_successor_and_keeps_text_as_text() {
     let (store, _folder) = filled();
     let archive = store.export(Some("atlas"), day(9)).unwrap();
     let latest = &archive.entries[1].id;
-    let expected = format!("9 days ago)\n\n**Superseded.** The latest is {latest}.\n\nSummary:\n\n    # Old\n    ![x](y)\n");
+    let expected = format!(
+        "9 days ago)\n\n**Superseded.** The latest is {latest}.\n\nSummary:\n\n    # Old\n    ![x](y)\n"
+    );
     assert!(archive.markdown().contains(&expected), "{}", archive.markdown());
 }

@@ -84,9 +84,7 @@ fn onnx_weights_must_be_in_their_folder() {
 fn the_context_that_fits_is_the_largest_that_does() {
     let model = model(&gguf(&[]));
     let tokens = u64::from(model.context_that_fits(1 << 29).unwrap());
-    assert!(
-        model.needs(tokens) <= Some(1 << 29) && model.needs(tokens + 1) > Some(1 << 29)
-    );
+    assert!(model.needs(tokens) <= Some(1 << 29) && model.needs(tokens + 1) > Some(1 << 29));
     assert_eq!(model.context_that_fits(u64::MAX), Some(8192));
     assert_eq!(model.context_that_fits(1000), Some(0));
     assert_eq!(self::model(b"").context_that_fits(u64::MAX), None);
