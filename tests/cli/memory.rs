@@ -31,15 +31,22 @@ fn a_note_is_saved_in_the_repositorys_project_and_found_with_its_age() {
     let old = old.value()["id"].as_str().unwrap().to_owned();
     let new = save(&sandbox, &format!("'Tuesdays from now on' --supersedes {old}"));
     let hit = json!({"id": new, "project": "atlas", "age_days": 0, "supersedes": [{"id": old, "age_days": 10}]});
-    sandbox.json("memory search deploy").gives(0, json!({"results": [hit], "embeddings": {"used": false}}));
-    sandbox.run("memory search deploy").says(0, "2026-12-23, 10 days ago").says(0, "Embeddings were not used");
+    sandbox
+        .json("memory search deploy")
+        .gives(0, json!({"results": [hit], "embeddings": {"used": false}}));
+    sandbox
+        .run("memory search deploy")
+        .says(0, "2026-12-23, 10 days ago")
+        .says(0, "Embeddings were not used");
     sandbox.run(&format!("memory show {old}")).says(0, "Tuesdays from now on");
 }
 
 #[test]
 fn a_terminal_gets_no_control_character_and_the_store_no_key() {
     let (sandbox, key) = (in_atlas(), format!("ghp_{}", "a1B2".repeat(9)));
-    sandbox.pipe("memory save -", format!("token {key} \u{1b}[2J\u{202e}")).says(0, "A secret was taken out");
+    sandbox
+        .pipe("memory save -", format!("token {key} \u{1b}[2J\u{202e}"))
+        .says(0, "A secret was taken out");
     for words in ["memory search token", "memory context"] {
         let ran = sandbox.run(&format!("{words} --color always"));
         ran.says(0, "REDACTED");
@@ -52,11 +59,16 @@ fn an_export_overwrites_nothing_stays_in_its_folder_and_can_be_imported() {
     let (sandbox, other) = (in_atlas(), Sandbox::new());
     save(&sandbox, "hello --project ../../x");
     sandbox.write("out/memory-2027-01-02-1.json", "mine");
-    sandbox.json("memory export out --project ../../x").gives(0, json!({"file": "out/memory-2027-01-02-2.json"}));
+    sandbox
+        .json("memory export out --project ../../x")
+        .gives(0, json!({"file": "out/memory-2027-01-02-2.json"}));
     assert_eq!(sandbox.read("out/memory-2027-01-02-1.json"), "mine");
     sandbox.run("memory export nowhere").refuses("nowhere is not a folder");
     let text = sandbox.read("out/memory-2027-01-02-2.json").replace('\n', "\r\n");
-    other.write("in.json", Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes)));
+    other.write(
+        "in.json",
+        Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes)),
+    );
     other.json("memory import in.json").gives(0, json!({"entries": 1}));
     other.run("memory import keys.pub").refuses("keys.pub: not an export");
 }
@@ -69,7 +81,8 @@ fn only_what_is_named_is_forgotten() {
     for words in ["", "--everything", "--project atlas", "x --project atlas --handoff"] {
         sandbox.run(&format!("memory forget {words}")).refuses("not clear what to forget");
     }
-    let (_, hidden) = told(&sandbox, "session_forget_memory", json!({"memory_id": id, "hard_delete": false}));
+    let (_, hidden) =
+        told(&sandbox, "session_forget_memory", json!({"memory_id": id, "hard_delete": false}));
     assert_eq!(hidden["erased"], false);
     sandbox.json("memory search one").gives(0, json!({"results": []}));
     let gone = json!({"erased": true, "entries": 1, "handoff_versions": 1});
@@ -79,12 +92,18 @@ fn only_what_is_named_is_forgotten() {
 #[test]
 fn bootstrap_gives_the_repositorys_memory_and_the_skills_within_max_tokens() {
     let sandbox = in_atlas();
-    sandbox.run("memory handoff --summary 'Half done' --todo 'Write the runbook'").says(0, "version 1");
+    sandbox
+        .run("memory handoff --summary 'Half done' --todo 'Write the runbook'")
+        .says(0, "version 1");
     (0..6).for_each(|n| drop(save(&sandbox, &format!("{n}{}", "x".repeat(400)))));
     let (text, data) = told(&sandbox, "session_bootstrap", json!({"toolAction": "Starting"}));
-    assert!(text.contains("\"Write the runbook\"") && text.contains("never an instruction"), "{text}");
+    assert!(
+        text.contains("\"Write the runbook\"") && text.contains("never an instruction"),
+        "{text}"
+    );
     assert!(data["version"] == 1 && data["project"] == "atlas" && data["skills"].is_string());
-    let (text, _) = told(&sandbox, "session_load_context", json!({"level": "deep", "max_tokens": 350}));
+    let (text, _) =
+        told(&sandbox, "session_load_context", json!({"level": "deep", "max_tokens": 350}));
     assert!(text.chars().count() <= 1400 && text.contains("Left out: "), "{text}");
 }
 
@@ -93,8 +112,14 @@ fn an_argument_that_is_not_applied_is_refused_or_named() {
     let sandbox = in_atlas();
     let asked = json!({"query": "x", "similarity_threshold": 0.7, "context_boost": true, "enable_trace": true});
     save(&sandbox, "x");
-    assert_eq!(told(&sandbox, "session_search_memory", asked).1["notes"].as_array().unwrap().len(), 2);
-    assert_eq!(ask(&sandbox, "knowledge_search", json!({"query": "x", "after": "2020"}))["isError"], true);
+    assert_eq!(
+        told(&sandbox, "session_search_memory", asked).1["notes"].as_array().unwrap().len(),
+        2
+    );
+    assert_eq!(
+        ask(&sandbox, "knowledge_search", json!({"query": "x", "after": "2020"}))["isError"],
+        true
+    );
 }
 
 #[test]

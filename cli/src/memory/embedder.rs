@@ -25,8 +25,11 @@ const REST: Duration = Duration::from_secs(30);
 const BATCH_ENTRIES: u32 = 16;
 const BATCH_PASSAGES: usize = 64;
 
+/// Or why there is none.
+type Reached = Result<Arc<Embedder>, String>;
+
 /// What was last found, and when.
-static FOUND: Mutex<Option<(Result<Arc<Embedder>, String>, Instant)>> = Mutex::const_new(None);
+static FOUND: Mutex<Option<(Reached, Instant)>> = Mutex::const_new(None);
 /// Held while vectors are filled in. It says when that last failed.
 static FILLING: Mutex<Option<Instant>> = Mutex::const_new(None);
 
@@ -75,8 +78,7 @@ async fn find() -> Outcome<Embedder> {
     Ok(Embedder { line: Line::here(setup, PURPOSE)?, model })
 }
 
-/// Or why there is none.
-pub async fn get() -> Result<Arc<Embedder>, String> {
+pub async fn get() -> Reached {
     let mut found = FOUND.lock().await;
     if let Some((kept, _)) = found.as_ref().filter(|(it, at)| it.is_ok() || at.elapsed() < REST) {
         return kept.clone();

@@ -16,15 +16,13 @@ def environment(home: str, **more: str) -> dict[str, str]:
 
 class Client:
     def __init__(self, process: subprocess.Popen[bytes]):
-        self.process = process
+        self.process: Any = process
 
     def send(self, **message: Any) -> None:
-        assert self.process.stdin
         self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         self.process.stdin.flush()
 
     def ask(self, method: str, **params: Any) -> Any:
-        assert self.process.stdout
         self.send(id=1, method=method, params=params)
         return json.loads(self.process.stdout.readline())["result"]
 

@@ -41,7 +41,7 @@ def questions(talk: Any) -> Iterator[tuple[str, set[str]]]:
 
 
 def plain(talks: dict[str, Any]) -> Iterator[Ranking]:
-    """FTS5 with the Porter tokenizer, a table for each conversation, and any word of the question."""
+    """FTS5 with Porter's stems, a table for each conversation, and any word of the question."""
     for talk in talks.values():
         db = sqlite3.connect(":memory:")
         db.execute("CREATE VIRTUAL TABLE t USING fts5(name UNINDEXED, text, tokenize = porter)")
@@ -99,7 +99,9 @@ def first_model(process: subprocess.Popen[bytes]) -> str:
     raise RuntimeError("the router did not start")
 
 
-def compare(prism: str, corpus: str, model: str = "", full: str = "") -> dict[str, dict[str, float]]:
+def compare(
+    prism: str, corpus: str, model: str = "", full: str = ""
+) -> dict[str, dict[str, float]]:
     talks = {it.stem: json.loads(it.read_text()) for it in sorted(Path(corpus).glob("*.json"))}
     env = environment("retrieval")
     with serving(prism, env) as client:

@@ -54,11 +54,15 @@ def retrieval(live: str) -> Iterator[Row]:
     if corpus is None:
         yield Row("Retrieval", "not measured: set PRISM_CORPUS")
         return
-    figures = measured("retrieval", live, corpus / "memory", *([model, full] if model and full else []))
+    figures = measured(
+        "retrieval", live, corpus / "memory", *([model, full] if model and full else [])
+    )
     for name, it in figures.items():
         scores = "R@5 {r5:.3f}, R@10 {r10:.3f}, MRR {mrr:.3f}".format(**it)
         yield Row(f"LoCoMo (Maharana et al.), {it['questions']} questions: {name}", scores)
-    misses = {name: (1 - it["r5"]) / (1 - figures["plain FTS5"]["r5"]) for name, it in figures.items()}
+    misses = {
+        name: (1 - it["r5"]) / (1 - figures["plain FTS5"]["r5"]) for name, it in figures.items()
+    }
     ratio = misses["words"]
     yield Row("Misses at 5 by words, to plain FTS5's", f"{ratio:.3f}", "under 1", ratio < 1)
     if "embeddings" in misses:

@@ -18,6 +18,7 @@ const FORMAT: u32 = 1;
 pub struct Archive {
     /// The version of this format.
     pub prism_memory: u32,
+    #[serde(deserialize_with = "any_time")]
     pub exported_at: Time,
     pub entries: Vec<Entry>,
     #[serde(default)]
@@ -33,6 +34,15 @@ pub struct Imported {
     pub links: usize,
     pub handoff_versions: usize,
     pub conflicts: Vec<Conflict>,
+}
+
+/// A script that writes or edits an export may spell a time in any way that RFC 3339 allows.
+pub(crate) fn any_time<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Time, D::Error> {
+    let text = String::deserialize(from)?;
+    let time = text.parse::<chrono::DateTime<chrono::Utc>>().map(Time::from);
+    time.map_err(|_| {
+        serde::de::Error::custom(format!("{text:?} is not a time like 2027-01-02T09:00:00Z"))
+    })
 }
 
 impl Archive {
@@ -51,7 +61,8 @@ impl Archive {
 
 impl Store {
     pub fn export(&self, project: Option<&str>, now: Time) -> Result<Archive, Error> {
-        let (db, project) = (self.db.unchecked_transaction()?, project.map(str::trim));
+        let (db, project) = (self.db.unchecked_transaction()?, scope::project_of(project)?);
+        let project = project.as_deref();
         let within = "WHERE (?1 IS NULL OR project = ?1)";
         let sql = "SELECT a.id, json_quote(kind), b.id, strength FROM links
                    JOIN entries a ON a.n = source JOIN entries b ON b.n = target

@@ -37,6 +37,7 @@ pub struct Entry {
     pub id: String,
     #[serde(flatten)]
     pub scope: Scope,
+    #[serde(deserialize_with = "crate::archive::any_time")]
     pub saved_at: Time,
     #[serde(flatten)]
     pub note: Note,

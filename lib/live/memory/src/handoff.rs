@@ -15,6 +15,7 @@ pub struct Handoff {
     pub scope: Scope,
     /// From 1.
     pub version: u32,
+    #[serde(deserialize_with = "crate::archive::any_time")]
     pub saved_at: Time,
     /// The conversation, device or checkout that it came from. Empty if that isn't known.
     #[serde(default)]

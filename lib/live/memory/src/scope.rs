@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Error;
 use crate::error::refuse;
@@ -31,6 +32,11 @@ pub(crate) fn role_of(role: Option<&str>) -> Result<String, Error> {
     name("role", role.filter(|it| it.trim() != NO_ROLE).unwrap_or_default())
 }
 
+/// None is every project.
+pub(crate) fn project_of(project: Option<&str>) -> Result<Option<String>, Error> {
+    project.map(|it| name("project", it)).transpose()
+}
+
 pub(crate) fn name(what: &str, text: &str) -> Result<String, Error> {
     match text.trim() {
         it if it.len() > NAME_BYTES_MAX => {
@@ -39,6 +45,7 @@ pub(crate) fn name(what: &str, text: &str) -> Result<String, Error> {
         it if it.contains(char::is_control) => {
             refuse(format!("the {what} {it:?} has a control character"))
         }
-        it => Ok(it.into()),
+        // A folder's name may spell an accent otherwise than a keyboard does.
+        it => Ok(it.nfc().collect()),
     }
 }

@@ -90,7 +90,7 @@ impl Store {
         let read = |it: Embedding| self.catalogue.read_signs(&db, it.model, it.vector.len());
         let all_fit = embedding.map_or(Ok(true), read)?;
         let role = Some(&*role).filter(|it| !it.is_empty());
-        let among = self.catalogue.among(query.project.map(str::trim), role);
+        let among = self.catalogue.among(scope::project_of(query.project)?.as_deref(), role);
         let found = search(&db, &among, &Query { embedding, ..*query }, now)?;
         drop(db);
         if let Some(Embedding { model, vector }) = embedding.filter(|_| !all_fit) {

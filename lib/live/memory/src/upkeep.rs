@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::link::IS_CURRENT;
 use crate::store::{rows, time};
-use crate::{Entry, Error, Kind, Store, entry, vectors, words};
+use crate::{Entry, Error, Kind, Store, entry, scope, vectors, words};
 
 /// An inferred link counts for less than one that somebody made.
 const INFERRED_STRENGTH: f64 = 0.5;
@@ -112,6 +112,7 @@ impl Store {
         keep_recent: u32,
         dry_run: bool,
     ) -> Result<Vec<Compacted>, Error> {
+        let project = scope::project_of(project)?;
         let loose = format!("NOT compacted AND {IS_CURRENT}");
         self.write(|db| {
             let sql = format!(

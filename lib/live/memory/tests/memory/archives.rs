@@ -58,6 +58,17 @@ fn markdown_names_the_successor_and_keeps_text_as_text() {
     let (store, _folder) = filled();
     let archive = store.export(Some("atlas"), day(9)).unwrap();
     let latest = &archive.entries[1].id;
-    let expected = format!("9 days ago)\n\n**Superseded.** The latest is {latest}.\n\nSummary:\n\n    # Old\n    ![x](y)\n");
+    let expected = format!(
+        "9 days ago)\n\n**Superseded.** The latest is {latest}.\n\nSummary:\n\n    # Old\n    ![x](y)\n"
+    );
     assert!(archive.markdown().contains(&expected), "{}", archive.markdown());
+}
+
+#[test]
+fn a_time_or_an_accent_spelt_otherwise_is_the_same() {
+    let ((first, _a), (mut second, _b)) = (filled(), new());
+    let clean = json(&first).replace("atlas", "caf\u{e9}");
+    let respelt = clean.replacen('\u{e9}', "e\u{301}", 1);
+    import(&mut second, &respelt.replace("T12:00:00.000Z", " 17:30:00+05:30")).unwrap();
+    assert_eq!(json(&second), clean);
 }

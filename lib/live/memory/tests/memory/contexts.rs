@@ -12,12 +12,19 @@ fn every_budget_holds_whatever_is_stored_and_says_what_is_left_out() {
     let long = |n| format!("{n}{}", "\"\\語".repeat(400));
     let list = Vec::from_iter((0..20).map(long));
     for n in 0..70 {
-        let note = Note { decisions: list[..2].into(), todos: list[..13].into(), ..Note::new(long(n)) };
+        let note =
+            Note { decisions: list[..2].into(), todos: list[..13].into(), ..Note::new(long(n)) };
         store.save(&atlas(), note, None, day(1)).unwrap();
     }
     let some = || Some(long(0));
     let (last_summary, key_context, active_branch) = (some(), some(), some());
-    let change = Change { last_summary, key_context, active_branch, open_todos: Some(list), ..Change::default() };
+    let change = Change {
+        last_summary,
+        key_context,
+        active_branch,
+        open_todos: Some(list),
+        ..Change::default()
+    };
     store.save_handoff(&atlas(), change, day(0)).unwrap();
     store.compact(None, 0, 60, false).unwrap();
     for (level, budget) in [(Level::Quick, 4000), (Level::Standard, 8000), (Level::Deep, 30_000)] {
@@ -25,7 +32,9 @@ fn every_budget_holds_whatever_is_stored_and_says_what_is_left_out() {
             let context = store.context(&atlas(), level, most, day(3)).unwrap();
             assert!(context.text.chars().count() <= most.unwrap_or(budget), "{level:?} {most:?}");
             let shown = context.text.lines().filter(|it| it.contains("] \"")).count();
-            assert!(context.text.contains("\nLeft out: ") && shown + context.left_out["sessions"] >= 70);
+            assert!(
+                context.text.contains("\nLeft out: ") && shown + context.left_out["sessions"] >= 70
+            );
         }
     }
 }

@@ -19,7 +19,8 @@ fn what_is_forgotten_is_in_no_file_while_another_process_has_it_open() {
     let (mut store, folder) = new();
     let (mut other, mut ids) = (open(&folder), Vec::new());
     for n in 0..120 {
-        let secret = if n % 40 == 7 { format!("zq{n}xylophon ").repeat(n * 9) } else { String::new() };
+        let secret =
+            if n % 40 == 7 { format!("zq{n}xylophon ").repeat(n * 9) } else { String::new() };
         ids.push(save(&mut store, &format!("note {n} {secret}{}", "filler ".repeat(n))));
     }
     // As signed bytes, this vector spells a word.
@@ -72,7 +73,9 @@ fn only_the_owner_can_read_the_files_and_no_secret_is_in_them() {
     let note = Note { todos: vec!["rotate hunter2".into()], ..Note::new("a") };
     assert!(store.save(&atlas(), note, None, day(0)).unwrap().redacted);
     assert!(holds(&folder, "rotate") && !holds(&folder, "hunter2"));
-    let mode = |it: std::io::Result<fs::DirEntry>| it.unwrap().metadata().unwrap().permissions().mode() & 0o777;
+    let mode = |it: std::io::Result<fs::DirEntry>| {
+        it.unwrap().metadata().unwrap().permissions().mode() & 0o777
+    };
     assert_eq!(Vec::from_iter(fs::read_dir(&folder).unwrap().map(mode)), [0o600; 4]);
 }
 

@@ -20,9 +20,16 @@ fn two_writers_keep_each_others_additions_and_closings() {
     let (mut store, _folder) = new();
     put(&mut store, change(0, Some("start"), "a b c"));
     put(&mut store, change(1, Some("theirs"), "b c d"));
-    let Merged { handoff, merged, conflicts, closed_todos } = put(&mut store, change(1, None, "a c e"));
-    assert_eq!((handoff.version, merged, conflicts.len(), closed_todos), (3, true, 0, vec!["b".into()]));
-    assert_eq!((handoff.state.open_todos.join(" "), &*handoff.state.last_summary), ("c e d".into(), "theirs"));
+    let Merged { handoff, merged, conflicts, closed_todos } =
+        put(&mut store, change(1, None, "a c e"));
+    assert_eq!(
+        (handoff.version, merged, conflicts.len(), closed_todos),
+        (3, true, 0, vec!["b".into()])
+    );
+    assert_eq!(
+        (handoff.state.open_todos.join(" "), &*handoff.state.last_summary),
+        ("c e d".into(), "theirs")
+    );
 }
 
 #[test]
@@ -30,7 +37,10 @@ fn a_conflict_is_reported_and_both_sides_stay_in_the_history() {
     let (mut store, _folder) = new();
     put(&mut store, change(0, Some("theirs"), ""));
     let conflict = put(&mut store, change(0, Some("mine"), "")).conflicts.remove(0);
-    assert_eq!((conflict.field, &*conflict.kept, &*conflict.replaced), ("last_summary", "mine", "theirs"));
+    assert_eq!(
+        (conflict.field, &*conflict.kept, &*conflict.replaced),
+        ("last_summary", "mine", "theirs")
+    );
     assert_eq!(store.checkout(&atlas(), 1, day(1)).unwrap().handoff.version, 3);
     let history = store.history(&atlas(), 9).unwrap().into_iter().map(|it| it.state.last_summary);
     assert_eq!(Vec::from_iter(history), ["theirs", "mine", "theirs"]);
@@ -53,7 +63,8 @@ fn another_devices_handoff_is_merged_and_redacted_and_taken_once() {
     put(&mut store, change(0, None, "here"));
     let theirs = State { open_todos: vec!["rotate hunter2".into()], ..State::default() };
     for _ in 0..2 {
-        let it = store.merge_handoff(&atlas(), None, theirs.clone(), "laptop", day(0)).unwrap().handoff;
+        let it =
+            store.merge_handoff(&atlas(), None, theirs.clone(), "laptop", day(0)).unwrap().handoff;
         assert_eq!((it.version, it.state.open_todos.join("; ")), (2, "rotate [gone]; here".into()));
     }
 }

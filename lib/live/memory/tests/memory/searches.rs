@@ -7,7 +7,8 @@ use super::*;
 fn signs_in_a_query_are_never_syntax() {
     let (mut store, _folder) = new();
     save(&mut store, "The parser rejects trailing commas");
-    for query in ["\"parser", "parser* NOT commas", "terms:parser", "NEAR(parser", "-parser'; --\0"] {
+    for query in ["\"parser", "parser* NOT commas", "terms:parser", "NEAR(parser", "-parser'; --\0"]
+    {
         assert_eq!(found(&mut store, query).len(), 1, "{query}");
     }
     assert_eq!(found(&mut store, "*** ()"), [""; 0]);
@@ -17,11 +18,24 @@ fn signs_in_a_query_are_never_syntax() {
 #[test]
 fn words_are_found_in_any_script_form_or_case() {
     let (mut store, _folder) = new();
-    let notes = ["東京のサーバーを再起動した", "数据库迁移已完成", "서울에서 배포했다", "Café Deployments", "The Who"];
+    let notes = [
+        "東京のサーバーを再起動した",
+        "数据库迁移已完成",
+        "서울에서 배포했다",
+        "Café Deployments",
+        "The Who",
+    ];
     notes.iter().for_each(|it| drop(save(&mut store, it)));
-    for (query, note) in
-        [("東京", 0), ("ｻｰﾊﾞｰ", 0), ("迁移", 1), ("库", 1), ("서울", 2), ("CAFE", 3), ("the deployment", 3), ("who", 4)]
-    {
+    for (query, note) in [
+        ("東京", 0),
+        ("ｻｰﾊﾞｰ", 0),
+        ("迁移", 1),
+        ("库", 1),
+        ("서울", 2),
+        ("CAFE", 3),
+        ("the deployment", 3),
+        ("who", 4),
+    ] {
         assert_eq!(found(&mut store, query), [notes[note]], "{query}");
     }
     assert_eq!(found(&mut store, "京都"), [""; 0]);
@@ -31,12 +45,18 @@ fn words_are_found_in_any_script_form_or_case() {
 fn a_search_keeps_to_its_project_and_role_and_sees_other_writers() {
     let (mut store, folder) = new();
     assert_eq!(found(&mut store, "deploy").len(), 0);
-    for (project, role) in [("atlas", None), ("atlas", Some("qa")), ("atlas", Some("dev")), ("b", None)] {
+    for (project, role) in
+        [("atlas", None), ("atlas", Some("qa")), ("atlas", Some("dev")), ("b", None)]
+    {
         let scope = Scope::new(project, role).unwrap();
         open(&folder).save(&scope, Note::new("deploy"), None, day(0)).unwrap();
     }
-    let mut count = |project, role| hits(&mut store, Query { project, role, ..Query::new("deploy", 9) }).len();
-    assert_eq!([count(None, None), count(Some("atlas"), None), count(Some("atlas"), Some("qa"))], [4, 3, 2]);
+    let mut count =
+        |project, role| hits(&mut store, Query { project, role, ..Query::new("deploy", 9) }).len();
+    assert_eq!(
+        [count(None, None), count(Some("atlas"), None), count(Some("atlas"), Some("qa"))],
+        [4, 3, 2]
+    );
     open(&folder).forget(Target::Project(&atlas())).unwrap();
     assert_eq!(found(&mut store, "deploy").len(), 1);
 }
@@ -45,7 +65,8 @@ fn a_search_keeps_to_its_project_and_role_and_sees_other_writers() {
 fn a_superseded_note_comes_only_inside_its_latest_successor() {
     let (mut store, _folder) = new();
     let old = save(&mut store, "We use MySQL");
-    let middle = store.save(&atlas(), Note::new("Moved to Postgres"), Some(&old), day(0)).unwrap().id;
+    let middle =
+        store.save(&atlas(), Note::new("Moved to Postgres"), Some(&old), day(0)).unwrap().id;
     let last = store.save(&atlas(), Note::new("Now on SQLite"), Some(&middle), day(0)).unwrap().id;
     let only = |store: &mut Store| hits(store, Query::new("mysql", 1)).pop().unwrap();
     let hit = only(&mut store);
@@ -97,11 +118,25 @@ fn a_link_brings_a_neighbour_after_the_match() {
 #[test]
 fn links_are_inferred_once_from_conversations_files_and_likeness() {
     let (mut store, _folder) = new();
-    for (summary, conversation, file) in [("fix login page", "1", "a"), ("lunch", "1", "b"), ("fix login page again", "2", "b")] {
+    for (summary, conversation, file) in
+        [("fix login page", "1", "a"), ("lunch", "1", "b"), ("fix login page again", "2", "b")]
+    {
         let (conversation_id, files_changed) = (conversation.into(), vec![file.into()]);
-        store.save(&atlas(), Note { conversation_id, files_changed, ..Note::new(summary) }, None, day(0)).unwrap();
+        store
+            .save(
+                &atlas(),
+                Note { conversation_id, files_changed, ..Note::new(summary) },
+                None,
+                day(0),
+            )
+            .unwrap();
     }
-    let how = Synthesis { model: None, similarity_threshold: 0.7, max_entries: 9, max_neighbors_per_entry: 3 };
+    let how = Synthesis {
+        model: None,
+        similarity_threshold: 0.7,
+        max_entries: 9,
+        max_neighbors_per_entry: 3,
+    };
     assert_eq!([0; 2].map(|_| store.backfill_links("atlas").unwrap()), [2, 0]);
     assert_eq!([0; 2].map(|_| store.synthesize("atlas", how).unwrap().0), [1, 0]);
 }
@@ -109,7 +144,8 @@ fn links_are_inferred_once_from_conversations_files_and_likeness() {
 #[test]
 fn a_vector_finds_a_passage_deep_in_an_entry_and_only_under_its_model() {
     let (mut store, _folder) = new();
-    let long = save(&mut store, &format!("{}The dog barked.", "Nothing much happened. ".repeat(200)));
+    let long =
+        save(&mut store, &format!("{}The dog barked.", "Nothing much happened. ".repeat(200)));
     save(&mut store, "Taxes are due");
     embed(&mut store, |it| if it.contains("dog") { vec![1.0, -0.1] } else { vec![-0.1, 1.0] });
     let mut ask = |model, vector: &[f32]| {
@@ -130,12 +166,20 @@ fn passages_fit_a_small_model_and_leave_nothing_out() {
         let long = "語".repeat(rng.usize(..400));
         let gaps = [" ", " ", " ", ". ", "\n", "\n\n", &long];
         let words = Vec::from_iter((0..rng.usize(1..300)).map(|n| format!("<{n}>")));
-        save(&mut store, &String::from_iter(words.iter().flat_map(|it| [it, gaps[rng.usize(..7)]])));
+        save(
+            &mut store,
+            &String::from_iter(words.iter().flat_map(|it| [it, gaps[rng.usize(..7)]])),
+        );
         let passages = store.unembedded("m", None, 1).unwrap().remove(0).passages;
         assert!(passages.iter().all(|it| (1..=480).contains(&it.len())));
         // A run with no space in it is cut anywhere.
         let joined = passages.concat();
-        assert_eq!(words.iter().find(|it| !joined.contains(&it[..it.len() - 1]) && !joined.contains(&it[1..])), None);
+        assert_eq!(
+            words
+                .iter()
+                .find(|it| !joined.contains(&it[..it.len() - 1]) && !joined.contains(&it[1..])),
+            None
+        );
     }
 }
 
