@@ -63,3 +63,12 @@ fn markdown_names_the_successor_and_keeps_text_as_text() {
     );
     assert!(archive.markdown().contains(&expected), "{}", archive.markdown());
 }
+
+#[test]
+fn a_time_or_an_accent_spelt_otherwise_is_the_same() {
+    let ((first, _a), (mut second, _b)) = (filled(), new());
+    let clean = json(&first).replace("atlas", "caf\u{e9}");
+    let respelt = clean.replacen('\u{e9}', "e\u{301}", 1);
+    import(&mut second, &respelt.replace("T12:00:00.000Z", " 17:30:00+05:30")).unwrap();
+    assert_eq!(json(&second), clean);
+}
