@@ -80,6 +80,7 @@ pub struct Request {
     project: Option<String>,
     /// How much of it.
     #[serde(default)]
+    #[schemars(schema_with = "memory::levels")]
     context_depth: Level,
     /// It changes nothing.
     #[serde(rename = "conversation_id")]

@@ -40,6 +40,12 @@ pub fn upstream(config: &ConfigArgs) -> Outcome<Arc<Local>> {
     open(config, true, |_| ())
 }
 
+/// Neither Ollama's list nor a router's says what a model is for.
+#[cfg(feature = "memory")]
+pub fn embeds(model: &str) -> bool {
+    ["embed", "minilm", "bge-"].iter().any(|word| model.to_lowercase().contains(word))
+}
+
 /// As a request names it, so that no ladder of the same name takes the prompt to a cloud.
 pub fn asked(model: &str) -> String {
     format!("{PROVIDER}/{model}")

@@ -9,8 +9,9 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use prism_agent::Secrets;
-use prism_memory::{Scope, Store};
+use prism_memory::{Level, Scope, Store};
 use prism_receipt::Time;
+use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -36,6 +37,10 @@ impl From<prism_memory::Error> for Failure {
     fn from(error: prism_memory::Error) -> Self {
         Failure::new(error)
     }
+}
+
+pub fn levels(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "enum": [Level::Quick, Level::Standard, Level::Deep]})
 }
 
 pub fn open() -> Outcome<Store> {

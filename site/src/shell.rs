@@ -39,6 +39,7 @@ impl Shell<'_> {
             .env("HOME", &home)
             .env("PRISM_HOME", home.join(".local/share/prism"))
             .env("PATH", format!("{}:/usr/bin:/bin", bin.display()))
+            .env("OLLAMA_HOST", "none.invalid")
             .env("PRISM_TODAY", self.today)
             .env("CLICOLOR_FORCE", "1")
             .stdin(Stdio::null())

@@ -102,7 +102,7 @@ def test_the_cloud_gets_a_prompt_only_when_the_caller_allows_it(call, mock):
     *kept, sent, saved = call(poor * 3 + ["Hi"], *asked, ("local_savings", {"period": "session"}))
     for answer in kept:
         assert answer["outcome"] == "unserved" and "not allowed" in answer["why"]
-        assert ["empty", "loop"] == [it["failure"].split()[-1] for it in answer["attempts"]]
+        assert [it["failure"].split()[-1] for it in answer["attempts"]] == ["empty", "loop"]
     assert (sent["outcome"], sent["text"]) == ("cloud", "Hi")
     assert [it["model"] in SIZES for it in mock.asked] == [True] * 6 + [False]
     assert (saved["local"]["tokens"], saved["cloud"]["tokens"]) == (6 * 35, 35)

@@ -49,6 +49,8 @@ impl Args {
             Some(Command::List(args)) => runtime.block_on(args.run()),
             None => runtime.block_on(serve(self.web)),
         };
+        #[cfg(feature = "memory")]
+        runtime.block_on(crate::memory::embedder::close());
         // A pass over the chains can't be stopped, and no one is left to hear its answer.
         runtime.shutdown_background();
         outcome

@@ -91,7 +91,7 @@ pub async fn candidates(local: &Local, tokens: u64) -> Vec<Candidate> {
             }
         }
     }
-    all.retain(|it| !["embed", "minilm"].iter().any(|word| it.name.to_lowercase().contains(word)));
+    all.retain(|it| !crate::local::embeds(&it.name));
     all
 }
 

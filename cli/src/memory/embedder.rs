@@ -13,6 +13,7 @@ use super::with;
 use crate::configuration::{ConfigArgs, Upstreams, variable};
 use crate::failure::{Failure, Outcome};
 use crate::line::{self, Line};
+use crate::local;
 
 const PURPOSE: &str = "memory";
 const OFF: &str = "none";
@@ -42,6 +43,7 @@ struct Settings {
 pub struct Embedder {
     line: Line,
     pub model: String,
+    asked: String,
 }
 
 fn set(name: &str) -> Option<String> {
@@ -57,25 +59,32 @@ async fn find() -> Outcome<Embedder> {
     }
     let router = set("PRISM_BASE_URL").and_then(|_| line::routers().into_iter().next());
     if let Some((model, (router, is_foreign))) = named.clone().zip(router) {
-        return Ok(Embedder { line: Line::Router(router.into(), is_foreign), model });
+        return Ok(Embedder {
+            line: Line::Router(router.into(), is_foreign),
+            asked: model.clone(),
+            model,
+        });
     }
+    let local = local::shared(&config)?;
+    let mut here = Vec::new();
     #[cfg(feature = "local")]
-    {
-        use crate::local::{self, listing::fitting};
-        let local = local::shared(&config)?;
-        let model = match &named {
-            Some(name) => local.library().resolve(name).ok(),
-            None => fitting(&local, prism_models::Kind::Embedding, 0).into_iter().next(),
-        };
-        if let Some(model) = model.map(|it| it.name) {
-            return Ok(Embedder { line: local::line(&config, local, Some(&model)).await?, model });
-        }
+    here.extend(
+        local::listing::fitting(&local, prism_models::Kind::Embedding, 0)
+            .into_iter()
+            .map(|it| it.name),
+    );
+    let tags = local.ollama_models().await.unwrap_or_default().into_iter();
+    here.extend(tags.filter(|it| local::embeds(&it.name)).map(|it| format!("ollama:{}", it.name)));
+    let is_wanted = |model: &String| named.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(model));
+    if let Some(model) = here.into_iter().find(is_wanted) {
+        let line = local::line(&config, local, Some(&model)).await?;
+        return Ok(Embedder { line, asked: local::asked(&model), model });
     }
     let model = named.ok_or(Failure::new("no embedding model is installed or named"))?;
     let upstreams = Upstreams { is_mock: false, url: None, provider: None, mock_flag: "" };
     let setup =
         upstreams.add_to(config.setup()?).map_err(|it| it.hint("configure one in prism.toml"))?;
-    Ok(Embedder { line: Line::here(setup, PURPOSE)?, model })
+    Ok(Embedder { line: Line::here(setup, PURPOSE)?, asked: model.clone(), model })
 }
 
 pub async fn get() -> Reached {
@@ -127,7 +136,7 @@ pub fn after_a_save() {
 impl Embedder {
     async fn embed(&self, inputs: &[String], within: Duration) -> Outcome<Vec<Vec<f32>>> {
         let late = format!("no answer in {} s", within.as_secs());
-        let answer = timeout(within, self.line.embed(&self.model, inputs, PURPOSE)).await;
+        let answer = timeout(within, self.line.embed(&self.asked, inputs, PURPOSE)).await;
         answer.unwrap_or(Err(Failure::new(late))).map_err(|why| why.within(&self.model))
     }
 

@@ -5,31 +5,18 @@ LoCoMo's conversations under `memory/`. With embeddings it also needs PRISM_MINI
 all-MiniLM-L6-v2, and PRISM_FULL_BIN, a build that runs GGUF.
 """
 
-import json
 import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import BenchError, offline, tool
+from measure import rig
 from table import Row, at_most, under
 from workload import Bench
 
 
 def measured(*words: object) -> Any:
-    with tempfile.TemporaryDirectory() as home:
-        rig = subprocess.run(
-            offline([sys.executable, "-m", "memory_rig", *map(str, words)]),
-            cwd=Path(__file__).resolve().parents[1],
-            env={"HOME": home, "PATH": os.path.dirname(tool("ip"))},
-            stdout=subprocess.PIPE,
-        )
-    if rig.returncode != 0:
-        raise BenchError("the memory's section failed")
-    return json.loads(rig.stdout)
+    return rig("memory_rig", list(map(str, words)), ["ip"])
 
 
 def given(name: str) -> Path | None:

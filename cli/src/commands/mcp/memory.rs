@@ -43,6 +43,7 @@ impl Tool for Labelled {
         let Told { text, data } = (self.run)(arguments)?.await.map_err(|why| why.to_string())?;
         Ok(Output {
             content: vec![Block::text(text), Block::Data { value: data }],
+            is_all_said: true,
             ..Output::default()
         })
     }

@@ -67,6 +67,8 @@ pub struct Output {
     pub stop: bool,
     /// What the run then gives as its text.
     pub report: Option<String>,
+    /// Its text says all that its data does, so a reader of text needs no copy of that.
+    pub is_all_said: bool,
     /// For the host. The model doesn't see them.
     pub changes: Vec<Change>,
 }

@@ -43,7 +43,7 @@ pub enum ServeError {
 }
 
 impl Server {
-    /// A [`Block::Data`] that is an object goes out as structured content, and as text too.
+    /// A [`Block::Data`] that is an object goes out as structured content, and as text unless that is all said.
     pub fn new(name: &str, tools: Vec<Arc<dyn Tool>>) -> Self {
         Server { name: name.into(), tools, label: "", instructions: None }
     }
@@ -88,7 +88,7 @@ impl Server {
                     result.content.push(ContentBlock::image(source.data, source.media_type));
                 }
                 Block::Data { value } => {
-                    result.content.push(text(value.to_string()));
+                    result.content.extend((!output.is_all_said).then(|| text(value.to_string())));
                     if value.is_object() {
                         result.structured_content.get_or_insert(value);
                     }

@@ -92,21 +92,6 @@ impl Store {
         })
     }
 
-    /// Takes in another device's handoff. `base` is the last state that both had, such as the one
-    /// last taken from it; without one, no todo is closed. In a conflict `theirs` wins.
-    pub fn merge_handoff(
-        &mut self,
-        scope: &Scope,
-        base: Option<&State>,
-        theirs: State,
-        origin: &str,
-        now: Time,
-    ) -> Result<Merged, Error> {
-        let base = base.cloned().unwrap_or_default().cleaned(self.redact)?;
-        let theirs = theirs.cleaned(self.redact)?;
-        self.write(|db| merge_in(db, scope, &base, &theirs, origin, now))
-    }
-
     /// Saves an earlier version again, as the latest.
     pub fn checkout(&mut self, scope: &Scope, version: u32, now: Time) -> Result<Merged, Error> {
         self.write(|db| {

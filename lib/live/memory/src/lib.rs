@@ -5,16 +5,13 @@
 //! the time, and any vectors: nothing here reads a clock or calls a model.
 //!
 //! ```
-//! use prism_memory::{Note, Scope, State, Store};
+//! use prism_memory::{Note, Scope, Store};
 //!
 //! let (folder, now) = (tempfile::tempdir()?, "2027-01-02T09:00:00.000Z".parse()?);
 //! let mut store = Store::open(folder.path(), |_| ())?;
 //! let atlas = Scope::new("atlas", None)?;
 //! store.save(&atlas, Note::new("Deploys go out on Fridays"), None, now)?;
-//!
-//! let state = State { open_todos: vec!["Write the runbook".into()], ..State::default() };
-//! store.merge_handoff(&atlas, None, state.clone(), "laptop", now)?;
-//! assert_eq!(store.handoff(&atlas)?.map(|it| it.state), Some(state));
+//! assert_eq!(store.projects()?[0].project, "atlas");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -15,10 +15,6 @@ const SYNTHESIZED_MAX: u32 = 1000;
 /// Half may go to the skills, and the other half must hold a context.
 const TOKENS_MIN: usize = 350;
 
-fn levels(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "string", "enum": [Level::Quick, Level::Standard, Level::Deep]})
-}
-
 fn kinds(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "string", "enum": Kind::ALL})
 }
@@ -31,7 +27,7 @@ pub struct Start {
     /// An agent's role, which has a handoff of its own.
     pub role: Option<String>,
     #[serde(default)]
-    #[schemars(schema_with = "levels")]
+    #[schemars(schema_with = "crate::memory::levels")]
     pub level: Level,
     /// A bound on the whole answer, at four characters a token.
     #[schemars(range(min = TOKENS_MIN))]

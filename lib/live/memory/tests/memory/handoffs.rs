@@ -58,15 +58,10 @@ fn a_stale_or_unknown_version_that_cannot_merge_changes_nothing() {
 }
 
 #[test]
-fn another_devices_handoff_is_merged_and_redacted_and_taken_once() {
+fn a_handoff_is_redacted() {
     let (mut store, _folder) = new();
-    put(&mut store, change(0, None, "here"));
-    let theirs = State { open_todos: vec!["rotate hunter2".into()], ..State::default() };
-    for _ in 0..2 {
-        let it =
-            store.merge_handoff(&atlas(), None, theirs.clone(), "laptop", day(0)).unwrap().handoff;
-        assert_eq!((it.version, it.state.open_todos.join("; ")), (2, "rotate [gone]; here".into()));
-    }
+    put(&mut store, change(0, None, "rotate hunter2"));
+    assert_eq!(store.handoff(&atlas()).unwrap().unwrap().state.open_todos, ["rotate [gone]"]);
 }
 
 #[test]
