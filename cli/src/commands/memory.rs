@@ -33,21 +33,6 @@ impl Args {
     }
 }
 
-/// After a handoff has changed, if handoffs are carried to other devices.
-pub async fn pushed(mut told: Told) -> Outcome<Told> {
-    let pushing = tokio::task::spawn_blocking(super::handoff::sync::push_if_enabled);
-    if let Some(how) = pushing.await.map_err(Failure::new)? {
-        (told.text, told.data["sync"]) = (format!("{}\n{how}", told.text), how.clone().into());
-    }
-    Ok(told)
-}
-
-/// The sealed copy of a handoff is replaced by one without it.
-pub async fn forget(what: Forget) -> Outcome<Told> {
-    let told = what.run().await?;
-    if told.data["handoff_versions"].as_u64() > Some(0) { pushed(told).await } else { Ok(told) }
-}
-
 fn page(text: &str) -> String {
     let (mut page, mut lines) = (Page::default(), text.lines());
     page.headline(Mark::Note, lines.next().unwrap_or_default());
@@ -109,7 +94,7 @@ impl Command {
                     disable_merge: no_merge,
                     origin: String::new(),
                 };
-                pushed(acts::save_handoff(place.scope()?, change).await?).await
+                acts::save_handoff(place.scope()?, change).await
             }
             Command::Context { level, place } => {
                 let scope = place.scope()?;
@@ -124,9 +109,7 @@ impl Command {
             }
             Command::Show { id } => search::read(id).await,
             Command::History { limit, place } => acts::history(place.scope()?, limit).await,
-            Command::Checkout { version, place } => {
-                pushed(acts::checkout(place.scope()?, version).await?).await
-            }
+            Command::Checkout { version, place } => acts::checkout(place.scope()?, version).await,
             Command::Link { source, kind, target, strength } => {
                 acts::link(Link { source, kind, target, strength }).await
             }
@@ -142,7 +125,7 @@ impl Command {
             Command::Forget { id, project, role, handoff, everything } => {
                 let scope =
                     project.map(|it| memory::scope(Some(&it), role.as_deref())).transpose()?;
-                forget(Forget::of(id, scope, handoff, everything)?).await
+                Forget::of(id, scope, handoff, everything)?.run().await
             }
             Command::Export { folder, project, format } => {
                 files::export(folder, project, format).await

@@ -14,7 +14,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::arguments::*;
-use crate::commands::{self, memory::pushed};
 use crate::failure::{Failure, Outcome};
 use crate::memory::acts::{self, Forget};
 use crate::memory::search::{self, Search};
@@ -125,7 +124,7 @@ async fn save_handoff(it: SaveHandoff) -> Outcome<Told> {
         disable_merge: it.disable_merge,
         origin: it.conversation_id,
     };
-    pushed(acts::save_handoff(place(&it.project, &it.role)?, change).await?).await
+    acts::save_handoff(place(&it.project, &it.role)?, change).await
 }
 
 async fn find(it: Find, limit: usize) -> Outcome<Told> {
@@ -174,7 +173,7 @@ async fn history(it: History) -> Outcome<Told> {
 }
 
 async fn checkout(it: Checkout) -> Outcome<Told> {
-    pushed(acts::checkout(place(&it.project, &it.role)?, it.target_version).await?).await
+    acts::checkout(place(&it.project, &it.role)?, it.target_version).await
 }
 
 async fn forget(it: Erase) -> Outcome<Told> {
@@ -182,7 +181,7 @@ async fn forget(it: Erase) -> Outcome<Told> {
     match (Forget::of(it.memory_id, scope, it.handoff, it.everything)?, it.hard_delete) {
         (Forget::Entry(id), Some(false)) => Forget::Hide(id).run().await,
         (_, Some(false)) => Err(Failure::new("only an entry can be hidden without being erased")),
-        (what, _) => commands::memory::forget(what).await,
+        (forget, _) => forget.run().await,
     }
 }
 
