@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::forge::{chain, during, line, patched, public_key, refused, unpriced};
+use crate::forge::{chain, line, patched, public_key, refused, unpriced};
 use crate::sandbox::Sandbox;
 
 fn local(model: &str, patch: Value) -> Value {
     let usage = json!({"input": 100, "cache_read": 50, "output": 10});
-    unpriced(patched(json!({"provider": "local", "model": model, "usage": usage}), &patch))
+    patched(unpriced(json!({"provider": "local", "model": model, "usage": usage})), &patch)
 }
 
 fn on(day: &str) -> Value {
-    during(&format!("{day}T00:00:00.000Z"), &format!("{day}T00:00:01.000Z"))
+    json!({"t0": format!("{day}T00:00:00.000Z"), "t1": format!("{day}T00:00:01.000Z")})
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn only_real_local_calls_count_and_what_is_unknown_is_said() {
         refused(json!({})),
     ]));
     let expected = json!({
-        "local": {"calls": 3, "tokens": 1320 - 100, "cached": 100, "unmetered": 1},
+        "local": {"calls": 3, "tokens": 1220, "cached": 100, "unmetered": 1},
         "cloud": {"calls": 1, "tokens": 1110},
         "share_of_calls": "0.75",
         "by_model": [{"key": "large", "tokens": 1060}, {"key": "small", "tokens": 160}],
