@@ -82,6 +82,12 @@ pub struct Request {
     #[serde(default)]
     #[schemars(schema_with = "memory::levels")]
     context_depth: Level,
+    /// It must be empty.
+    #[serde(default)]
+    images: Vec<Value>,
+    /// It must be false. The tool `verify` judges an answer.
+    #[serde(default)]
+    verify: bool,
     /// It changes nothing.
     #[serde(rename = "conversation_id")]
     _conversation: Option<String>,
@@ -163,6 +169,8 @@ impl Request {
     pub async fn answer(self) -> Outcome<Answer> {
         if self.prompt.trim().is_empty() {
             return Err(Failure::new("the prompt is empty"));
+        } else if self.verify || !self.images.is_empty() {
+            return Err(Failure::new("prism_infer takes no images, and verifies nothing"));
         }
         let (config, messages) = (ConfigArgs::usual(), self.messages(self.remembered().await?));
         let most = self.max_tokens.unwrap_or(TOKENS_USUAL).clamp(1, TOKENS_MAX);

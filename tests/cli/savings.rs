@@ -25,6 +25,7 @@ fn only_real_local_calls_count_and_what_is_unknown_is_said() {
         ),
         local("small", json!({"synthetic": true})),
         local("small", json!({"tags": {"purpose": "benchmark"}})),
+        local("small", json!({"tags": {"purpose": "memory"}})),
         refused(json!({})),
     ]));
     let expected = json!({
@@ -32,7 +33,7 @@ fn only_real_local_calls_count_and_what_is_unknown_is_said() {
         "cloud": {"calls": 1, "tokens": 1110},
         "share_of_calls": "0.75",
         "by_model": [{"key": "large", "tokens": 1060}, {"key": "small", "tokens": 160}],
-        "left_out": {"refused": 1, "synthetic": 1, "benchmark": 1},
+        "left_out": {"refused": 1, "synthetic": 1, "benchmark": 1, "upkeep": 1},
     });
     sandbox.json("savings chain.jsonl --keys keys.pub").gives(0, expected);
     let ran = sandbox.run("savings chain.jsonl --keys keys.pub");

@@ -115,6 +115,16 @@ def test_a_projects_memory_goes_with_the_prompt(call, mock):
     assert "We chose quinces." in mock.asked[0]["messages"][0]["content"]
 
 
+def test_a_handoff_that_was_shown_in_part_loses_nothing_when_it_is_sent_back(call):
+    todos, atlas = ["long " * 100 + "end", *map(str, range(9))], {"project": "atlas"}
+    load, save = ("session_load_context", atlas), "session_save_handoff"
+    _, context = call([], (save, atlas | {"open_todos": todos}), load)
+    shown = [json.loads(it[2:]) for it in context["text"].splitlines() if it.startswith("- ")]
+    assert len(shown) == 6 and shown[0].endswith("…")
+    _, saved = call([], load, (save, atlas | {"open_todos": shown[:5], "close_todos": ["8"]}))
+    assert saved["closed_todos"] == ["4", "8"] and saved["state"]["open_todos"][0] == todos[0]
+
+
 def test_with_no_local_model_nothing_is_sent(call, mock):
     mock.sizes = {}
     (answer,) = call([], infer())
@@ -132,6 +142,9 @@ def test_only_a_whole_call_to_an_advertised_tool_passes_the_guard(call):
         f"<tool_call>{good}</tool_call><tool_call>{good}": "malformed_tool_call",
         '<tool_call>["weather", {"city": "Oslo"}]': "malformed_tool_call",
         '<tool_call>{"name": "rm", "arguments": {}}</tool_call>': "unadvertised_tool",
+        '{"name": "clock", "args": {"dry_run": true}}': "malformed_tool_call",
+        f"Sure: {good}": "malformed_tool_call",
+        f"<think>Or {good}</think><function=rm>": "malformed_tool_call",
         '{"name": "weather", "arguments": {}}': "invalid_arguments",
     }
     answers = call(drafts, *[infer(mode="route", allowed_tools=["clock", WEATHER])] * len(drafts))

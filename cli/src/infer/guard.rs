@@ -7,24 +7,27 @@ use serde_json::{Map, Value, json};
 const NO_TOOL: &str = "NO_TOOL";
 /// No honest call is longer.
 const DRAFT_BYTES_MAX: usize = 32_000;
+/// Of a call in some other form, which a host might still act on.
+const SIGNS: [&str; 5] = ["tool_call", "\"name\"", "<function", "<|python_tag|>", "[TOOL_CALLS]"];
 const OPENERS: [&str; 2] = ["<|tool_call|>", "<tool_call>"];
 const CLOSERS: [&str; 4] =
     ["<|tool_call_end|>", "<|/tool_call|>", "</|tool_call|>", "</tool_call>"];
 
 #[derive(Deserialize, Serialize, JsonSchema)]
-#[serde(untagged)]
+#[serde(untagged, deny_unknown_fields)]
 pub enum Advertised {
     Named(String),
     Described {
         name: String,
         #[serde(default)]
         description: String,
-        #[serde(alias = "inputSchema")]
+        #[serde(alias = "inputSchema", alias = "input_schema")]
         parameters: Option<Map<String, Value>>,
     },
 }
 
 #[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
 pub struct Call {
     name: String,
     #[serde(default, alias = "parameters")]
@@ -69,7 +72,9 @@ pub fn check(draft: &str, tools: &[Advertised]) -> Guarded {
     let written = match opened {
         Some(at) => &draft[at..],
         None if bare.starts_with(['{', '[']) => bare,
-        None if draft.contains("tool_call") => return suppressed("malformed_tool_call"),
+        None if SIGNS.iter().any(|it| draft.contains(it)) => {
+            return suppressed("malformed_tool_call");
+        }
         None => return Guarded::PlainText,
     };
     let mut values = serde_json::Deserializer::from_str(written).into_iter::<Map<String, Value>>();

@@ -6,7 +6,12 @@ use crate::line::Heard;
 const REPEATS_MAX: usize = 8;
 const PERIOD_WORDS_MAX: usize = 40;
 
-pub fn check(heard: Heard) -> Result<String, String> {
+pub fn check(mut heard: Heard) -> Result<String, String> {
+    // Ollama leaves some models' thoughts in their text.
+    if let Some(rest) = heard.text.trim_start().strip_prefix("<think>") {
+        let (thought, text) = rest.split_once("</think>").unwrap_or((rest, ""));
+        (heard.reasoning, heard.text) = (thought.into(), text.trim_start().into());
+    }
     let words = Vec::from_iter(heard.text.split_whitespace().rev());
     let loops = |period: usize| {
         let end = words.get(..period * REPEATS_MAX).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! What the commands and the tools both do to the store, and what they say about it.
 
+use prism_agent::Secrets;
 use prism_memory::limits::NAME_BYTES_MAX;
 use prism_memory::show::{age_days, dated, quoted};
 use prism_memory::{Change, Conflict, Handoff, Link, Merged, Note, Scope, Synthesis, Target};
@@ -31,6 +32,8 @@ pub enum Forget {
     Project(Scope),
 }
 
+const REDACTED: &str = "\nA secret was taken out of it.";
+
 pub fn named(project: &str) -> String {
     quoted(project, NAME_BYTES_MAX)
 }
@@ -42,13 +45,21 @@ fn gist(text: &str) -> String {
 pub async fn save(scope: Scope, note: Note, supersedes: Option<String>) -> Outcome<Told> {
     let saved = with(move |it, now| it.save(&scope, note, supersedes.as_deref(), now)).await?;
     let did = if saved.duplicate { "Already saved as" } else { "Saved" };
-    let redacted = if saved.redacted { "\nA secret was taken out of it." } else { "" };
+    let redacted = if saved.redacted { REDACTED } else { "" };
     Ok(Told::new(format!("{did} {} in {}{redacted}", saved.id, named(&saved.project)), saved))
 }
 
 pub async fn save_handoff(scope: Scope, change: Change) -> Outcome<Told> {
-    let saved = with(move |store, now| store.save_handoff(&scope, change, now)).await?;
-    Ok(pushed(merged(saved)).await)
+    let Change { last_summary, key_context, active_branch, open_todos, .. } = &change;
+    let texts = [last_summary, key_context, active_branch].into_iter().flatten();
+    let has_secret = texts.chain(open_todos.iter().flatten()).any(|text| {
+        let mut redacted = text.clone();
+        Secrets::default().redact(&mut redacted);
+        redacted != *text
+    });
+    let mut told = merged(with(move |store, now| store.save_handoff(&scope, change, now)).await?);
+    told.text += if has_secret { REDACTED } else { "" };
+    Ok(pushed(told).await)
 }
 
 pub async fn checkout(scope: Scope, version: u32) -> Outcome<Told> {
@@ -87,6 +98,8 @@ pub async fn history(scope: Scope, limit: u32) -> Outcome<Told> {
         (format!("{} of {latest} versions of the handoff of {name}", versions.len()), Vec::new());
     for it in versions {
         text += &format!("\n\nVersion {} ({})", it.version, dated(it.saved_at, now));
+        let is_latest = it.version == latest;
+        let shown = |text: &String| if is_latest { quoted(text, usize::MAX) } else { gist(text) };
         let texts = [
             ("From", &it.origin),
             ("Summary", &it.state.last_summary),
@@ -98,7 +111,7 @@ pub async fn history(scope: Scope, limit: u32) -> Outcome<Told> {
             ),
         ];
         let texts = texts.into_iter().filter(|it| !it.1.is_empty());
-        text.extend(texts.map(|(label, it)| format!("\n   {label}: {}", gist(it))));
+        text.extend(texts.map(|(label, it)| format!("\n   {label}: {}", shown(it))));
         let mut version = json!(it);
         version["age_days"] = age_days(it.saved_at, now).into();
         data.push(version);
@@ -175,7 +188,7 @@ impl Forget {
 
     pub async fn run(self) -> Outcome<Told> {
         let has_handoffs = matches!(self, Forget::Handoff(_) | Forget::Project(_));
-        let told = with(move |store, _| {
+        let mut told = with(move |store, _| {
             let gone = store.forget(match &self {
                 Forget::Entry(id) => Target::Entry(id),
                 Forget::Handoff(scope) => Target::Handoff(scope),
@@ -193,6 +206,9 @@ impl Forget {
             ))
         })
         .await?;
+        if has_handoffs && prism_handoff::Link::has_left_a_letter(&crate::state::home()?) {
+            told.text += "\nThe folder that handoffs were carried through still has a sealed copy. Enable them again, and push, to replace it.";
+        }
         // The synced folder has a sealed copy, which a push replaces.
         Ok(if has_handoffs { pushed(told).await } else { told })
     }

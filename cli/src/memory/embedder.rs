@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use prism_memory::{Embedding, Unembedded};
+use prism_provider::{Http, Upstream};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
@@ -15,7 +16,7 @@ use crate::failure::{Failure, Outcome};
 use crate::line::{self, Line};
 use crate::local;
 
-const PURPOSE: &str = "memory";
+const PURPOSE: &str = prism_usage::UPKEEP;
 const OFF: &str = "none";
 /// Time for a small model to load. After it a search goes on by words alone.
 const QUERY_WITHIN: Duration = Duration::from_secs(10);
@@ -84,6 +85,20 @@ async fn find() -> Outcome<Embedder> {
     let upstreams = Upstreams { is_mock: false, url: None, provider: None, mock_flag: "" };
     let setup =
         upstreams.add_to(config.setup()?).map_err(|it| it.hint("configure one in prism.toml"))?;
+    // The name of a local model that is out of reach must not take the notes to a cloud.
+    let lists = |it: &Arc<Http>| {
+        it.billing(&model)
+            .provider
+            .is_some_and(|it| setup.card.named(it, &model).any(|it| it.model != "*"))
+    };
+    let is_placed = model.split_once('/').is_some_and(|it| setup.upstreams.contains_key(it.0))
+        || setup.config.models.contains_key(&model)
+        || setup.remote.values().any(lists)
+        || setup.remote.values().all(|it| line::is_here(it));
+    if !is_placed {
+        let why = format!("{model} is not installed here, or doesn't fit in memory");
+        return Err(Failure::new(why).hint("for an upstream's, write UPSTREAM/MODEL"));
+    }
     Ok(Embedder { line: Line::here(setup, PURPOSE)?, asked: model.clone(), model })
 }
 

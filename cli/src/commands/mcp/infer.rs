@@ -10,7 +10,8 @@ The prompt goes to a cloud only with cloud_fallback. `outcome` is local, cloud o
 a small model wrote it.";
 
 pub fn all() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(tool("prism_infer", Class::ReadOnly, INFER, async |it: Request, _| {
+    // It can spend money and send text away, so no host should take it for one that only reads.
+    vec![Arc::new(tool("prism_infer", Class::Execute, INFER, async |it: Request, _| {
         infer(it).await
     }))]
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod start;
+mod unseen;
 
 use std::sync::Arc;
 
@@ -115,7 +116,7 @@ async fn save(it: Save) -> Outcome<Told> {
 }
 
 async fn save_handoff(it: SaveHandoff) -> Outcome<Told> {
-    let change = Change {
+    let mut change = Change {
         last_summary: it.last_summary,
         key_context: it.key_context,
         active_branch: it.active_branch,
@@ -124,7 +125,17 @@ async fn save_handoff(it: SaveHandoff) -> Outcome<Told> {
         disable_merge: it.disable_merge,
         origin: it.conversation_id,
     };
-    acts::save_handoff(place(&it.project, &it.role)?, change).await
+    let (scope, asked) = (place(&it.project, &it.role)?, place(&it.project, &it.role)?);
+    let now = crate::memory::with(move |store, _| store.handoff(&asked)).await?;
+    let now = now.map(|it| it.state).unwrap_or_default();
+    let kept = unseen::mend(&scope, &mut change, &now, &it.close_todos);
+    let mut told = acts::save_handoff(scope, change).await?;
+    if kept > 0 {
+        told.text += &format!(
+            "\nTodos that your context left out stay open ({kept}). memory_history shows them, and close_todos closes them."
+        );
+    }
+    Ok(told)
 }
 
 async fn find(it: Find, limit: usize) -> Outcome<Told> {
@@ -167,9 +178,18 @@ async fn synthesize(it: Synthesize) -> Outcome<Told> {
     acts::synthesize(place(&it.project, &None)?, how).await
 }
 
+/// A history may have a hundred versions. The text has the gist of each.
+const OLDER_STATE_BYTES_MAX: usize = 4000;
+
 async fn history(it: History) -> Outcome<Told> {
     let limit = it.limit.unwrap_or(acts::HISTORY_LIMIT);
-    acts::history(place(&it.project, &it.role)?, limit).await.map(as_data)
+    let mut told = acts::history(place(&it.project, &it.role)?, limit).await?;
+    for older in told.data["versions"].as_array_mut().into_iter().flatten().skip(1) {
+        if older["state"].to_string().len() > OLDER_STATE_BYTES_MAX {
+            older["state"] = Value::Null;
+        }
+    }
+    Ok(as_data(told))
 }
 
 async fn checkout(it: Checkout) -> Outcome<Told> {

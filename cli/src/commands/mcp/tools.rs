@@ -70,6 +70,17 @@ struct Savings {
     period: Option<String>,
     /// The last so many days, whatever the period.
     days: Option<u32>,
+    /// Only this machine's receipts are read. For a team, run `prism savings` on their chains.
+    #[serde(rename = "scope")]
+    _scope: Option<Reach>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Reach {
+    Local,
+    Machine,
+    Personal,
 }
 
 static STARTED: LazyLock<Time> = LazyLock::new(prism_ledger::now);
@@ -147,12 +158,12 @@ fn parse<A: clap::Args>(words: Vec<String>) -> Result<A, String> {
 }
 
 fn output(mut report: Value, exit: Exit) -> Result<Output, ToolError> {
-    let is_error = exit == Exit::Failed;
     let finding = &report["findings"][0];
+    let is_empty = finding["code"] == "empty" && report["receipts"] == 0;
+    // A new home has saved nothing, and that is an answer.
+    let is_error = exit == Exit::Failed && !(is_empty && report.get("undercounts").is_some());
     let warning = match finding["message"].as_str() {
-        Some(first) if finding["code"] == "empty" && report["receipts"] == 0 => {
-            Some(format!("There are no receipts to report on: {first}"))
-        }
+        Some(first) if is_empty => Some(format!("There are no receipts to report on: {first}")),
         Some(first) => Some(format!(
             "The receipts failed verification, so don't rely on this report. The first finding: \
              {first}"

@@ -36,7 +36,7 @@ pub use imported::{Imported, ImportedSource, SkippedRecord};
 pub use in_use::InUse;
 pub use listing::{Listing, ListingFold, Row};
 pub use reprice::{Both, Difference, Key, RepriceFold, Repriced, Skipped};
-pub use savings::{BENCHMARK, Keyed, LeftOut, Savings, SavingsFold, Served, Sides};
+pub use savings::{BENCHMARK, Keyed, LeftOut, Savings, SavingsFold, Served, Sides, UPKEEP};
 pub use selection::Selection;
 pub use totals::{Meters, Sums, Totals};
 pub use usage::part::{OtherQuery, Part};

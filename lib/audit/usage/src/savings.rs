@@ -13,6 +13,8 @@ use crate::groups::Groups;
 const LOCAL: &str = "local";
 /// The tag of a call that only timed a model.
 pub const BENCHMARK: (&str, &str) = ("purpose", "benchmark");
+/// That tag's value for the embeddings of Prism's own memory, which no one asked a model for.
+pub const UPKEEP: &str = "memory";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Served {
@@ -39,6 +41,7 @@ pub struct LeftOut {
     pub refused: u64,
     pub synthetic: u64,
     pub benchmark: u64,
+    pub upkeep: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -155,7 +158,7 @@ impl<'s> SavingsFold<'s> {
             by_signer: ranked(self.by_signer, |it| it.local.tokens),
             left_out: self.left_out,
             assumptions: [
-                "That a local call took the place of a cloud call is assumed, and not proved.",
+                "That a local answer was used, in the place of a cloud call, is assumed and not proved.",
                 "Tokens are the local model's own. A cloud model would count and answer otherwise.",
                 "No money is shown, since no receipt says which cloud model would have served.",
             ],
@@ -174,6 +177,8 @@ impl Fold for SavingsFold<'_> {
             self.left_out.synthetic += 1;
         } else if draft.tags.get(BENCHMARK.0).is_some_and(|it| it == BENCHMARK.1) {
             self.left_out.benchmark += 1;
+        } else if draft.tags.get(BENCHMARK.0).is_some_and(|it| it == UPKEEP) {
+            self.left_out.upkeep += 1;
         } else {
             self.by_signer.add(&receipt.stamp.key, receipt);
             is_local(receipt).then(|| self.by_model.add(&call.model, receipt));
@@ -186,5 +191,6 @@ impl Fold for SavingsFold<'_> {
         self.left_out.refused += other.left_out.refused;
         self.left_out.synthetic += other.left_out.synthetic;
         self.left_out.benchmark += other.left_out.benchmark;
+        self.left_out.upkeep += other.left_out.upkeep;
     }
 }

@@ -95,6 +95,11 @@ impl Link {
         }))
     }
 
+    /// It is disabled, and what it last pushed is still in the folder.
+    pub fn has_left_a_letter(home: &Home) -> bool {
+        read_state(home).is_ok_and(|it| it.folder.is_none() && it.pushed_at.is_some())
+    }
+
     /// Keys and trust are kept, and so is what the folder has.
     pub fn disable(mut self) -> Result<(), Error> {
         self.state.folder = None;

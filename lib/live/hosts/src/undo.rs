@@ -18,6 +18,10 @@ impl Plan {
         let mut text = file.text.clone().unwrap_or_default();
         let (mut changes, mut notes) = (Vec::new(), Vec::new());
         for change in undone.iter().rev() {
+            // An edit inside the block is not the user's own setting, to be put back.
+            let first = undone.iter().find(|it| it.part == Part::Rules && it.path == change.path);
+            let change =
+                &Change { before: first.unwrap_or(change).before.clone(), ..change.clone() };
             let Some(inverse) = inverse(change, &format.read(&text)?, &mut notes) else { continue };
             text = format.set(&text, &inverse.path, inverse.after.as_ref())?;
             for steps in (change.found + 1..inverse.path.len()).rev() {

@@ -94,8 +94,7 @@ impl Store {
                 imported.entries += usize::from(is_new);
             }
             for (place, it) in archive.links.iter().enumerate() {
-                imported.links +=
-                    usize::from(link::add_by_ids(db, it).map_err(within("link", place))?);
+                imported.links += usize::from(link::import(db, it).map_err(within("link", place))?);
             }
             for (place, mut it) in archive.handoffs.into_iter().enumerate() {
                 it.scope = checked(&it.scope).map_err(within("handoff", place))?;

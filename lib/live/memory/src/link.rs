@@ -67,6 +67,18 @@ pub(crate) fn add_by_ids(db: &Connection, link: &Link) -> Result<bool, Error> {
     add(db, &by_id(db, &link.source)?, &by_id(db, &link.target)?, link.kind, link.strength)
 }
 
+/// Where two machines corrected one note, the later correction supersedes the earlier.
+pub(crate) fn import(db: &Connection, link: &Link) -> Result<bool, Error> {
+    let (source, target) = (by_id(db, &link.source)?, by_id(db, &link.target)?);
+    let rival =
+        successor(db, target.n)?.filter(|it| link.kind == Kind::Supersedes && *it != source.n);
+    let Some(rival) = rival else { return add(db, &source, &target, link.kind, link.strength) };
+    let end = |n| crate::entry::by_number(db, latest(db, n)?);
+    let mut ends = [end(source.n)?, end(rival)?];
+    ends.sort_by_key(|it| (it.saved_at, it.id.clone()));
+    Ok(ends[0].n != ends[1].n && add(db, &ends[1], &ends[0], link.kind, link.strength)?)
+}
+
 /// Whether it changed anything.
 pub(crate) fn add(
     db: &Connection,
@@ -86,7 +98,11 @@ pub(crate) fn add(
         return refuse(format!("{} is hidden", if source.hidden { from } else { to }));
     }
     if kind == Kind::Supersedes {
-        if successor(db, target.n)?.is_some_and(|it| it != source.n) {
+        if ![&target.scope.role, ""].contains(&&*source.scope.role) {
+            return refuse(format!(
+                "{from} is of a role that doesn't own {to}; save it with that one's role"
+            ));
+        } else if successor(db, target.n)?.is_some_and(|it| it != source.n) {
             let latest = crate::entry::by_number(db, latest(db, target.n)?)?.id;
             return refuse(format!("{to} is superseded already; the latest is {latest}"));
         } else if latest(db, source.n)? == target.n {

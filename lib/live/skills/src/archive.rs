@@ -58,11 +58,13 @@ impl Shelves {
         version: Option<u32>,
     ) -> Result<(Archived, Option<u32>), Error> {
         let _lock = self.lock()?;
-        let wanted = self.archived().into_iter().rfind(|it| {
+        let wanted = self.archived().into_iter().filter(|it| {
             it.name == *name
                 && scope.is_none_or(|scope| scope == it.scope)
                 && version.is_none_or(|version| version == it.version)
         });
+        let is_gone = |it: &Archived| self.folder(it.scope, name).is_ok_and(|it| !it.exists());
+        let wanted = wanted.max_by_key(|it| (is_gone(it), it.version));
         let wanted = wanted.ok_or_else(|| {
             Error::Refused(format!("{name} is not released, and has no such version archived"))
         })?;

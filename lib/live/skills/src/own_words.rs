@@ -23,7 +23,7 @@ static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
         | (DEBUG|INFO|WARNING|ERROR|CRITICAL):[[:word:].]+:
         | (time|ts|level)= | \{\ *"[^"]+"\ *: | npm\ (ERR!|WARN) | \x1b\[
         | Traceback\ \(most | File\ ".*",\ line\ [0-9] | Exception\ in\ thread | stack\ backtrace:
-        | at\ ([[:graph:]]+\ ?\(.*\) | .*[[:alpha:]]:[0-9]+(:[0-9]+)?\)?)\ *$
+        | at\ ([[:graph:]]+\ ?\([^()]*\) | .*[[:alpha:]]:[0-9]+(:[0-9]+)?\)?)\ *$
         | thread\ '.*'.*\ panicked | goroutine\ [0-9]+\ \[ | \#[0-9]+\ +0x | error\[E[0-9]+\] | -->\ 
         | [[:graph:]]+:[0-9]+(:[0-9]+)?:\ (error|warning|note|in\ )
         | test\ [[:graph:]]+\ \.\.\.\  | FAILED\ [[:graph:]]+:: | ---\ FAIL:
@@ -81,8 +81,13 @@ fn unfenced(prompt: &str) -> Vec<String> {
             continue;
         }
         let line = INLINE.replace_all(line, GAP);
+        // After words, only a language's name may follow a mark that opens a block.
+        let opens = |at: &usize| {
+            line[..*at].trim().is_empty() || line[*at..].split_whitespace().count() == 1
+        };
+        let ticks = line.find("```").filter(opens);
         let tildes = || line.find("~~~").filter(|at| line[..*at].trim().is_empty());
-        let (before, rest) = line.split_at(line.find("```").or_else(tildes).unwrap_or(line.len()));
+        let (before, rest) = line.split_at(ticks.or_else(tildes).unwrap_or(line.len()));
         lines.push(before.into());
         if let Some(mark) = rest.chars().next() {
             fence = Some(rest.chars().take_while(|c| *c == mark).collect());
@@ -100,10 +105,13 @@ fn unnamed(line: &str, names: &[String]) -> String {
     let is_skill = |at: usize| bare.get(at).is_some_and(|it| it == "skill" || it == "skills");
     let is_mention = |at: usize| {
         let word = &bare[at];
-        word.contains("skills/")
+        word.ends_with("/skill.md")
             || names.iter().any(|name| match name.contains(['-', '_', '.']) {
                 true => word.contains(name),
-                false => word == name && (is_skill(at + 1) || is_skill(at.wrapping_sub(1))),
+                false => {
+                    word == name && (is_skill(at + 1) || is_skill(at.wrapping_sub(1)))
+                        || format!("{word}/").contains(&format!("skills/{name}/"))
+                }
             })
     };
     let kept = words.iter().enumerate().map(|(at, word)| if is_mention(at) { GAP } else { word });

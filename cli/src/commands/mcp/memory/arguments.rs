@@ -70,6 +70,9 @@ pub struct SaveHandoff {
     pub expected_version: Option<u32>,
     /// All that are still open.
     pub open_todos: Option<Vec<String>>,
+    /// Todos to close, whether or not your context showed them.
+    #[serde(default)]
+    pub close_todos: Vec<String>,
     pub active_branch: Option<String>,
     pub last_summary: Option<String>,
     /// What the next session must know.

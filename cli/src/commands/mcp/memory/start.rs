@@ -39,8 +39,16 @@ async fn start(scope: Option<Scope>, it: Start, opening: String) -> Outcome<Told
     let room = it.level.characters().min(most - skills.chars().count()) - opening.len();
     let mut told = match scope {
         Some(scope) => {
-            let context =
-                memory::with(move |store, now| store.context(&scope, it.level, Some(room), now));
+            let context = memory::with(move |store, now| {
+                let context = store.context(&scope, it.level, Some(room), now)?;
+                let state = store.handoff(&scope)?.map(|it| it.state).unwrap_or_default();
+                super::unseen::note(
+                    scope,
+                    state,
+                    context.left_out.get("todos").copied().unwrap_or(0),
+                );
+                Ok(context)
+            });
             context.await.map(|context| Told::new(context.text.clone(), context))?
         }
         None => choices(room).await?,

@@ -26,12 +26,17 @@ pub fn savings(savings: &Savings, is_team: bool, proof: &Proof, rerun: &Rerun) -
             "tokens",
             &format!("{} of {tokens}{}", count(local.tokens), share(savings.share_of_tokens)),
         );
-        let (estimated, LeftOut { refused, synthetic, benchmark }) =
+        let (estimated, LeftOut { refused, synthetic, benchmark, upkeep }) =
             (local.estimated, savings.left_out);
         (estimated > 0).then(|| {
             page.field("estimated", &format!("the counts of {}", some(estimated, "local call")))
         });
-        let left = [(refused, "refused"), (synthetic, "synthetic"), (benchmark, "of benchmarks")];
+        let left = [
+            (refused, "refused"),
+            (synthetic, "synthetic"),
+            (benchmark, "of benchmarks"),
+            (upkeep, "for the memory's index"),
+        ];
         let left = Vec::from_iter(
             left.iter().filter(|it| it.0 > 0).map(|it| format!("{} {}", count(it.0), it.1)),
         );

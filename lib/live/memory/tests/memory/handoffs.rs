@@ -1,4 +1,4 @@
-use prism_memory::{Change, Merged, State};
+use prism_memory::{Change, Merged};
 
 use super::*;
 
@@ -61,7 +61,7 @@ fn a_stale_or_unknown_version_that_cannot_merge_changes_nothing() {
 fn a_handoff_is_redacted() {
     let (mut store, _folder) = new();
     put(&mut store, change(0, None, "rotate hunter2"));
-    assert_eq!(store.handoff(&atlas()).unwrap().unwrap().state.open_todos, ["rotate [gone]"]);
+    assert_eq!(store.handoff(&atlas()).unwrap().unwrap().state.open_todos, ["rotate", "[gone]"]);
 }
 
 #[test]
