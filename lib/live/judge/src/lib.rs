@@ -1,0 +1,1 @@
+//! An independent verdict on an artifact, with a receipt that replays.
