@@ -62,3 +62,8 @@ bench-runtime:
     micromamba create -qy -p "$PWD/target/ollama" -c conda-forge 'ollama=0.24.0=cpu*'
     PRISM_OLLAMA_BIN=target/ollama/bin/ollama PRISM_GGUF=target/models/smollm2-135m-q8_0.gguf \
         target/bench-venv/bin/python tests/bench/run.py --only runtime --live target/release/prism
+
+# Score a verifier on the labelled artifacts in $PRISM_CORPUS/judge; options go to `prism judge`
+judge-eval *options:
+    cargo build --locked --features live
+    python3 tests/bench/judge_eval.py {{options}}

@@ -27,6 +27,8 @@ mod handoff;
 mod import;
 #[cfg(feature = "agent")]
 mod init;
+#[cfg(feature = "judge")]
+mod judge;
 mod keygen;
 #[cfg(feature = "agent")]
 mod mcp;
@@ -41,6 +43,8 @@ mod pull;
 mod reconcile;
 mod reference;
 mod release;
+#[cfg(feature = "judge")]
+mod replay;
 mod report;
 mod reprice;
 #[cfg(feature = "local")]
@@ -154,6 +158,12 @@ pub enum Command {
     /// Carry a handoff to your other devices, sealed, through a synced folder
     #[cfg(feature = "memory")]
     Handoff(handoff::Args),
+    /// Have models of another family judge code, a tool call or citations
+    #[cfg(feature = "judge")]
+    Judge(Box<judge::Args>),
+    /// Derive a verdict again from its stored inputs, or delete them
+    #[cfg(feature = "judge")]
+    Replay(replay::Args),
     /// Ask a model on this machine
     #[cfg(feature = "local")]
     Run(run::Args),
@@ -221,6 +231,10 @@ impl Command {
             Command::FloorDigest(args) => args.run(),
             #[cfg(feature = "memory")]
             Command::Handoff(args) => args.run(),
+            #[cfg(feature = "judge")]
+            Command::Judge(args) => args.run(),
+            #[cfg(feature = "judge")]
+            Command::Replay(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
             Command::Sessions(args) => args.run(),

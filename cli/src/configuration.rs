@@ -29,7 +29,7 @@ pub struct ConfigArgs {
 
 impl ConfigArgs {
     /// For what has no flag of its own.
-    #[cfg(any(feature = "local", feature = "memory"))]
+    #[cfg(any(feature = "judge", feature = "local", feature = "memory"))]
     pub fn usual() -> Self {
         let config = std::env::var_os("PRISM_CONFIG").filter(|it| !it.is_empty());
         ConfigArgs { config: config.map(Into::into) }
@@ -55,7 +55,7 @@ impl ConfigArgs {
     }
 
     /// A table that the gateway leaves to its host.
-    #[cfg(any(feature = "local", feature = "memory"))]
+    #[cfg(any(feature = "judge", feature = "local", feature = "memory"))]
     pub fn table<T: Default + serde::de::DeserializeOwned>(&self, name: &str) -> Outcome<T> {
         let path = self.path()?;
         Config::table(&self.text()?, name)

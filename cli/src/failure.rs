@@ -12,6 +12,13 @@ pub enum Exit {
     Failed = 1,
     CouldNotRun = 2,
     Inconclusive = 3,
+    /// These three are for `judge --gate`.
+    #[cfg(feature = "judge")]
+    Revise = 10,
+    #[cfg(feature = "judge")]
+    Refuse = 20,
+    #[cfg(feature = "judge")]
+    Escalate = 30,
     /// As a shell reports a command that Ctrl-C ended.
     #[cfg(feature = "agent")]
     Interrupted = 130,

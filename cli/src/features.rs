@@ -36,6 +36,12 @@ const FEATURES: &[Feature] = &[
         commands: &["memory", "skills", "floor-digest", "handoff"],
     },
     Feature {
+        name: "judge",
+        built_in: cfg!(feature = "judge"),
+        build: "live",
+        commands: &["judge", "replay"],
+    },
+    Feature {
         name: "runtime",
         built_in: cfg!(feature = "local"),
         build: "full",

@@ -14,6 +14,8 @@ mod failure;
 mod features;
 mod handover;
 mod invoice;
+#[cfg(feature = "judge")]
+mod judging;
 #[cfg(any(feature = "local", feature = "memory"))]
 mod line;
 #[cfg(feature = "local")]

@@ -19,6 +19,7 @@ from sections import (
     compressed,
     evidence,
     imports,
+    judge,
     lookup,
     peers,
     reconcile,
@@ -44,6 +45,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "imports": imports.rows,
     "router": router.rows,
     "agent": agent.rows,
+    "judge": judge.rows,
     "runtime": runtime.rows,
 }
 WITH_PEERS = ("peers", "imports", "router", "agent")
@@ -70,7 +72,7 @@ def main() -> None:
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if not set(names) <= {"router", "agent", "runtime"} and not bench.prism.exists():
+    if not set(names) <= {"router", "agent", "judge", "runtime"} and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

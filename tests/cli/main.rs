@@ -29,6 +29,7 @@ mod export;
 mod findings;
 mod forge;
 mod import;
+mod judge;
 mod keys;
 mod ledger;
 mod lone;

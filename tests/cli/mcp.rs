@@ -13,7 +13,7 @@ fn home_with(lines: &[String]) -> Sandbox {
 }
 
 /// The result of one call. Standard output must hold the two answers and nothing else.
-fn ask(sandbox: &Sandbox, tool: &str, arguments: Value) -> Value {
+pub fn ask(sandbox: &Sandbox, tool: &str, arguments: Value) -> Value {
     use std::io::{BufRead, BufReader, Write};
 
     let me = json!({"name": "test", "version": "1"});

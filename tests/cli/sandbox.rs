@@ -57,6 +57,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_clear().env("PRISM_TODAY", "2027-01-02");
         command.env("HOME", self.path("user")).env("PRISM_HOME", self.path("home"));
+        command.env("OLLAMA_HOST", "none.invalid");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -119,8 +119,9 @@ def test_the_sdks_client_gets_what_the_commands_print(tmp_path, live, mode):
             return tools, [await client.call_tool(name, given) for name, given, _ in asked]
 
     tools, results = anyio.run(ask)
-    assert [it.name for it in tools] == ["prism_usage", "prism_why", "prism_models"]
-    assert all(it.annotations.read_only_hint for it in tools)
+    reading = ["prism_usage", "prism_why", "prism_models", "replay"]
+    assert [it.name for it in tools if it.annotations.read_only_hint] == reading
+    assert [it.name for it in tools if not it.annotations.read_only_hint] == ["verify"]
     for result, (_, _, words) in zip(results, asked, strict=True):
         printed = json.loads(live(*words.split(), "--json"))
         assert printed["signatures"] == "verified"

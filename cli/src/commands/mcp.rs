@@ -1,6 +1,8 @@
 mod cut;
 #[cfg(feature = "memory")]
 mod handoff;
+#[cfg(feature = "judge")]
+mod judge;
 mod list;
 #[cfg(feature = "local")]
 mod local;
@@ -46,6 +48,8 @@ async fn serve() -> Outcome {
     }
     let tools = [
         tools::all(),
+        #[cfg(feature = "judge")]
+        judge::all(),
         #[cfg(feature = "local")]
         local::all(),
         #[cfg(feature = "memory")]
@@ -56,5 +60,8 @@ async fn serve() -> Outcome {
         handoff::all(),
     ];
     let server = prism_mcp::Server::new("prism", tools.concat());
-    server.serve_stdio().await.map(|()| Exit::Holds).map_err(Failure::new)
+    let served = server.serve_stdio().await;
+    #[cfg(feature = "judge")]
+    judge::close().await;
+    served.map(|()| Exit::Holds).map_err(Failure::new)
 }

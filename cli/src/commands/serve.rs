@@ -43,6 +43,11 @@ impl Args {
         let served = runtime.block_on(async {
             let stops = crate::signals::stops()?;
             let mounts: Vec<Arc<dyn Mount>> = vec![
+                #[cfg(feature = "judge")]
+                Arc::new(prism_judge::Routes::new(prism_judge::Judge::new(
+                    self.config.table("judge")?,
+                    &setup.card,
+                )?)),
                 #[cfg(feature = "local")]
                 Arc::new(crate::local::routes::Routes(crate::local::shared(&self.config)?)),
             ];

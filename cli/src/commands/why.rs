@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use prism_chain::{Status, Verified, verify_lone};
+use prism_receipt::ReceiptId;
 use prism_report::terminal;
 use prism_usage::{Pick, Wanted, Why};
 
@@ -40,7 +41,10 @@ impl Args {
             Some(verified) => verified.into_parts(),
             None => reading.fold(|| Pick::new(self.id))?.into_parts(),
         };
-        let (found, proof) = (&pick.explain(), &proof);
+        let mut found = pick.explain();
+        let call = |id| lone(&reading, &prism_ledger::look_up(&reading.sources, id).ok()?, id);
+        found.iter_mut().for_each(|why| why.add_calls(|id| Some(call(id)?.into_parts().1)));
+        let (found, proof) = (&found, &proof);
         let render = || terminal::why(self.id, found, proof, &reading.rerun);
         audience.tell(&Proved { report: Answer { found }, proof }, render)?;
         Ok(Exit::unless(proof.status == Status::Failed || found.is_empty()))
@@ -53,8 +57,11 @@ impl Args {
         let (Wanted::Id(id), false, BISECT_BYTES_MIN..) = (self.id, pinned, bytes) else {
             return Ok(None);
         };
-        let lines = prism_ledger::find(&reading.sources, id)?;
-        let verified = verify_lone(&lines, reading.options(), Pick::new(self.id));
-        Ok(Some(verified).filter(|verified| verified.proof().status != Status::Failed))
+        Ok(lone(reading, &prism_ledger::find(&reading.sources, id)?, id))
     }
+}
+
+fn lone(reading: &Reading, lines: &[(String, String)], id: ReceiptId) -> Option<Verified<Pick>> {
+    let verified = verify_lone(lines, reading.options(), Pick::new(Wanted::Id(id)));
+    Some(verified).filter(|verified| verified.proof().status != Status::Failed)
 }

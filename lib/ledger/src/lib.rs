@@ -45,6 +45,6 @@ pub use files::{
 pub use home::{Home, card_path};
 pub use keys::{generate_key, read_public_keys, read_secret_key};
 pub use ledger::{Ledger, Pen, now};
-pub use scan::scan;
+pub use scan::{look_up, scan};
 pub use seal::{Appended, Sealer, Tip};
 pub use segment::SEGMENT_BYTES_DEFAULT;

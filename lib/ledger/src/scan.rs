@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::ops::ControlFlow;
 
-use prism_receipt::{ReceiptId, Time};
+use prism_receipt::{ReceiptId, Time, check};
 
 use crate::bisect::{lower_bound, receipt_at};
 use crate::segment::Segment;
-use crate::{At, Error, Source, open, open_from};
+use crate::{At, Error, Source, find, open, open_from};
 
 /// Gives `visit` each line that was appended `since` then, once, and perhaps some earlier ones.
 pub fn scan(
@@ -50,4 +50,21 @@ pub fn scan(
         }
     }
     Ok(())
+}
+
+/// As [`find`], but it goes on to read the files that can't be bisected.
+pub fn look_up(sources: &[Source], id: ReceiptId) -> Result<Vec<(String, String)>, Error> {
+    let (mut found, text) = (find(sources, id)?, id.to_string());
+    let is_packed = |it: &&Source| it.bytes.is_some() && Segment::at(&it.path).is_compressed;
+    if found.is_empty() {
+        let packed = Vec::from_iter(sources.iter().filter(is_packed).cloned());
+        scan(&packed, Some(id.time()), |line| {
+            let named = str::from_utf8(line).ok().filter(|line| line.contains(&text));
+            let receipt = named.and_then(|line| check([line.as_bytes()], None).pop()?.receipt);
+            let receipt = receipt.filter(|it| it.stamp.id == id);
+            found.extend(receipt.map(|it| (it.stamp.chain.into_owned(), it.line.to_owned())));
+            if found.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+    }
+    Ok(found)
 }

@@ -132,7 +132,9 @@ impl Counts {
         match draft.kind {
             Kind::Call(_) => {}
             Kind::Adjustment(_) => self.adjustments += 1,
-            Kind::Other { .. } | Kind::Unsupported(_) => self.other_kinds += 1,
+            Kind::Verdict { .. } | Kind::Other { .. } | Kind::Unsupported(_) => {
+                self.other_kinds += 1
+            }
         }
         self.synthetic += u64::from(draft.synthetic);
         self.imported += u64::from(draft.is_imported());

@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use serde::Serialize;
 
-use crate::{Currency, Hash, Money, Named, Price, ReceiptId, Text, Time, Usage};
+use crate::{Currency, Hash, Judgment, Money, Named, Price, ReceiptId, Text, Time, Usage};
 
 /// A line whose hash recomputes and whose members are well formed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,6 +93,10 @@ impl<'a> Draft<'a> {
 pub enum Kind<'a> {
     Call(Call<'a>),
     Adjustment(Adjustment<'a>),
+    /// The judge's. One with no `judgment` is read as any other kind is.
+    Verdict {
+        judgment: Judgment<'a>,
+    },
     /// A version, or a kind with money, that this reader doesn't know. It says which.
     #[serde(skip)]
     Unsupported(String),

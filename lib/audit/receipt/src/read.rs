@@ -43,6 +43,7 @@ pub(crate) fn body<'a>(body: Value<'_, 'a>) -> Read<(Stamp<'a>, Draft<'a>)> {
                 (Some(why), _) => Kind::Unsupported(why.clone()),
                 (_, kind) if kind == "call" => Kind::Call(call(body)?),
                 (_, kind) if kind == "adjustment" => Kind::Adjustment(adjustment(body)?),
+                (_, kind) if kind == "verdict" => verdict(body, kind)?,
                 (_, kind) => Kind::Other { kind },
             },
         };
@@ -174,6 +175,12 @@ fn read_price<'a>(value: Value<'_, 'a>) -> Read<Price<'a>> {
     };
     let (currency, cost) = (currency.required(parsed)?, cost.required(parsed)?);
     Ok(Price { currency, cost, rated, stale: stale.flag()? })
+}
+
+fn verdict<'a>(body: Value<'_, 'a>, kind: Text<'a>) -> Read<Kind<'a>> {
+    members!(body => judgment, synthetic);
+    let judgment = judgment.optional(|it| crate::judgment::read(it, synthetic.flag()?))?;
+    Ok(judgment.map_or(Kind::Other { kind }, |judgment| Kind::Verdict { judgment }))
 }
 
 fn adjustment<'a>(body: Value<'_, 'a>) -> Read<Adjustment<'a>> {

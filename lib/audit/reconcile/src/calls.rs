@@ -292,7 +292,7 @@ impl Fold for Calls<'_> {
                 self.add_call(receipt, call, key, false);
                 billed_attempts(call).for_each(|it| self.add_call(receipt, &it, None, true));
             }
-            Kind::Other { .. } | Kind::Unsupported(_) => {}
+            Kind::Verdict { .. } | Kind::Other { .. } | Kind::Unsupported(_) => {}
         }
     }
 

@@ -14,6 +14,7 @@ mod reconcile;
 mod reprice;
 pub(crate) mod table;
 mod usage;
+mod verdict;
 mod why;
 
 pub use card::{diff, price};

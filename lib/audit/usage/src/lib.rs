@@ -39,4 +39,4 @@ pub use selection::Selection;
 pub use totals::{Meters, Sums, Totals};
 pub use usage::part::{OtherQuery, Part};
 pub use usage::{Group, Query, Reason, Usage, UsageFold};
-pub use why::{Pick, Term, Wanted, Why};
+pub use why::{Pick, Spent, Term, Wanted, Why};

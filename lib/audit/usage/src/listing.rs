@@ -53,6 +53,7 @@ impl Row {
                 },
             ),
             Kind::Adjustment(it) => ("adjustment", Some((it.currency, it.change.signed()))),
+            Kind::Verdict { .. } => ("verdict", None),
             Kind::Other { kind } => (&**kind, None),
             Kind::Unsupported(_) => ("unsupported", None),
         };

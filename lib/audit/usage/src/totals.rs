@@ -124,7 +124,7 @@ impl Fold for Totals {
                 sums.adjusted += adjustment.change.signed();
                 sums.charged += adjustment.change.signed();
             }
-            Kind::Other { .. } | Kind::Unsupported(_) => return,
+            Kind::Verdict { .. } | Kind::Other { .. } | Kind::Unsupported(_) => return,
         }
         self.span(draft.t0);
     }

@@ -116,7 +116,9 @@ impl<'q> UsageFold<'q> {
 impl Fold for UsageFold<'_> {
     fn add(&mut self, receipt: &Receipt) {
         let draft = &receipt.draft;
-        if !self.query.receipts.holds(draft) || matches!(draft.kind, Kind::Other { .. }) {
+        if !self.query.receipts.holds(draft)
+            || matches!(draft.kind, Kind::Verdict { .. } | Kind::Other { .. })
+        {
             return;
         }
         self.totals.add(receipt);

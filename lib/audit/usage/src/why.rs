@@ -1,9 +1,12 @@
 //! One receipt, with its arithmetic worked out.
 
-use std::{collections::BTreeSet, fmt, str::FromStr};
+use std::collections::{BTreeMap, BTreeSet};
+use std::{fmt, str::FromStr};
 
 use prism_chain::Fold;
-use prism_receipt::{Draft, Hash, Invalid, Money, Receipt, ReceiptId, Stamp, check, cost};
+use prism_receipt::{
+    Charge, Currency, Draft, Hash, Invalid, Kind, Money, Receipt, ReceiptId, Stamp, check, cost,
+};
 use serde::Serialize;
 
 /// How a person names a receipt.
@@ -71,6 +74,35 @@ pub struct Why<'a> {
     #[serde(flatten)]
     pub draft: Draft<'a>,
     pub meters: Vec<Term>,
+    /// For a verdict, once its calls have been looked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spent: Option<Spent>,
+}
+
+/// What a verdict's calls were charged. Those calls carry the money, so it is in no total twice.
+#[derive(Debug, Default, Serialize)]
+pub struct Spent {
+    pub charged: BTreeMap<Currency, Money>,
+    /// Calls whose charge is unknown.
+    pub unpriced: u64,
+    pub covered: u64,
+    /// Calls with no sound receipt in the input.
+    pub missing: u64,
+}
+
+impl Spent {
+    pub fn add(&mut self, call: Option<&Draft>) {
+        let Some(call) = call.and_then(Draft::call) else { return self.missing += 1 };
+        match &call.charge {
+            _ if call.covered => self.covered += 1,
+            Some(Charge::Priced { price, charged, .. }) => {
+                let sum = self.charged.entry(price.currency).or_default();
+                *sum = *sum + *charged;
+            }
+            Some(Charge::Unpriced { .. }) => self.unpriced += 1,
+            None => {}
+        }
+    }
 }
 
 /// One meter's part in a cost.
@@ -102,6 +134,18 @@ impl Term {
 
 impl<'a> Why<'a> {
     fn new(Receipt { stamp, draft, hash, .. }: Receipt<'a>) -> Self {
-        Why { meters: draft.call().map(Term::all).unwrap_or_default(), hash, stamp, draft }
+        let meters = draft.call().map(Term::all).unwrap_or_default();
+        Why { meters, hash, stamp, draft, spent: None }
+    }
+
+    /// Totals a verdict's calls. `find` gives the sound receipts that have an id.
+    pub fn add_calls(&mut self, mut find: impl FnMut(ReceiptId) -> Option<Pick>) {
+        let Kind::Verdict { judgment } = &self.draft.kind else { return };
+        let spent = self.spent.insert(Spent::default());
+        for cited in judgment.calls() {
+            let pick = find(cited.id);
+            let mut found = pick.iter().flat_map(Pick::explain);
+            spent.add(found.find(|it| it.hash == cited.hash).as_ref().map(|it| &it.draft));
+        }
     }
 }

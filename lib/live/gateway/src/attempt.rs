@@ -18,6 +18,7 @@ use tokio::time::{Instant, timeout};
 
 use self::failure::{Blame, Failure};
 use crate::call::{COUNTED_TAG, Run};
+use crate::guest::DEADLINE;
 use crate::journal::Intent;
 use crate::relay::Relay;
 use crate::routes::Rung;
@@ -154,12 +155,14 @@ impl Run {
         let is_dropped = rung.is_here || (asked.stream && !rung.finishes_streams);
         let waiting = self.reply.as_mut().filter(|_| is_dropped);
         let left = OptionFuture::from(waiting.map(oneshot::Sender::closed));
+        let late = OptionFuture::from(self.caller.deadline.map(tokio::time::sleep_until));
         let asking = timeout(target.answer_within, ask(rung, asked, request));
         let mut result = tokio::select! {
             biased;
             result = asking => result.unwrap_or_else(|_| Err(Failure::timeout().into())),
             () = self.gateway.stopped.cancelled() => Err(Failure::stopping().into()),
             Some(()) = left => Err(Failure::cancelled("client_left", "the client left").into()),
+            Some(()) = late => Err(Failure::cancelled(DEADLINE, "the caller's time ran out").into()),
         };
         if let Err(failure) = &mut result {
             witnessed.settle().await;

@@ -46,12 +46,14 @@ pub struct Caller {
     /// It gets the call's receipts, also once the caller has left. That caller waits for them, so
     /// a stream that it leaves is cut off at once.
     pub watcher: Option<mpsc::UnboundedSender<Vec<Appended>>>,
+    /// An answer that has not begun by then is given up, and its receipt says so.
+    pub deadline: Option<Instant>,
 }
 
 impl Caller {
     pub fn new(org: impl Into<String>, source: &'static str) -> Self {
-        let (client, session, tags, floor, watcher) = Default::default();
-        Caller { org: org.into(), source, client, session, tags, floor, watcher }
+        let (client, session, tags, floor, watcher, deadline) = Default::default();
+        Caller { org: org.into(), source, client, session, tags, floor, watcher, deadline }
     }
 }
 

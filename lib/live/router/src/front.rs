@@ -148,16 +148,32 @@ impl Front {
         let Some(mount) = self.mounts.iter().find(|it| it.takes(&parts.method, &path)) else {
             return self.read(&parts).await;
         };
-        let (gateway, headers) = (self.gateway.clone(), parts.headers);
+        let asked = self.asked(parts, path, body).await;
+        let response = match asked {
+            Ok(asked) => mount.answer(asked).await,
+            Err(refusal) => mount.refused(refusal),
+        };
+        let mut response = response?.map(|body| Body::Whole(Some(body)));
+        response.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(JSON));
+        Ok(response)
+    }
+
+    async fn asked(&self, parts: Parts, path: String, body: Incoming) -> Result<Asked, Refusal> {
+        let Parts { method, headers, .. } = parts;
         let known = self.guard.identify(&headers)?;
         let (mut caller, is_operator) = (known.caller.clone(), known.reads_metrics);
         caller::amend(&mut caller, &headers)
             .map_err(|why| Refusal::new(StatusCode::BAD_REQUEST, "invalid_header", why))?;
         let body = self.reader.read(body).await?;
-        let asked = Asked { gateway, caller, is_operator, path, headers, body };
-        let mut response = mount.answer(asked).await?.map(|body| Body::Whole(Some(body)));
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
-        Ok(response)
+        Ok(Asked {
+            gateway: self.gateway.clone(),
+            caller,
+            is_operator,
+            method,
+            path,
+            headers,
+            body,
+        })
     }
 
     /// Everything that is not a call, and so gets no receipt.

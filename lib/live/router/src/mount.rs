@@ -12,8 +12,13 @@ pub trait Mount: Send + Sync {
     /// `path` has no `/v1`.
     fn takes(&self, method: &Method, path: &str) -> bool;
 
-    /// With JSON.
+    /// With JSON, unless it says otherwise.
     fn answer(&self, asked: Asked) -> BoxFuture<'_, Result<http::Response<Bytes>, Refusal>>;
+
+    /// Its own way to say what the router refused. By default it has none.
+    fn refused(&self, refusal: Refusal) -> Result<http::Response<Bytes>, Refusal> {
+        Err(refusal)
+    }
 
     /// Its members of the OpenAPI description's `paths`.
     fn paths(&self) -> Value;
@@ -24,6 +29,7 @@ pub struct Asked {
     pub caller: Caller,
     /// It may see and do what concerns every org, as it may read the metrics.
     pub is_operator: bool,
+    pub method: Method,
     pub path: String,
     pub headers: HeaderMap,
     pub body: Bytes,

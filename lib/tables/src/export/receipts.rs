@@ -74,6 +74,7 @@ pub fn write(receipt: &Receipt, writer: &mut Writer<impl Write>) -> io::Result<(
     let (kind, call, adjustment) = match &receipt.draft.kind {
         Kind::Call(call) => ("call", Some(call), None),
         Kind::Adjustment(adjustment) => ("adjustment", None, Some(adjustment)),
+        Kind::Verdict { .. } => ("verdict", None, None),
         Kind::Other { kind } => (&**kind, None, None),
         Kind::Unsupported(_) => return Ok(()),
     };

@@ -24,7 +24,7 @@ pub fn why(wanted: Wanted, found: &[Why], proof: &Proof, rerun: &Rerun) -> Strin
     page.into()
 }
 
-fn receipt(page: &mut Page, Why { stamp, draft, hash, meters }: &Why) {
+fn receipt(page: &mut Page, Why { stamp, draft, hash, meters, spent }: &Why) {
     let answer = match &draft.kind {
         Kind::Call(call) => match &call.charge {
             Some(Charge::Priced { price, .. }) if call.covered => {
@@ -42,6 +42,10 @@ fn receipt(page: &mut Page, Why { stamp, draft, hash, meters }: &Why) {
         Kind::Adjustment(it) => {
             format!("adjusted by {}: {}", exact(it.change.signed(), it.currency), it.reason)
         }
+        Kind::Verdict { judgment } => match &judgment.reason {
+            Some(reason) => format!("the judge gave no verdict: {reason}"),
+            None => format!("the judge's verdict is {}", judgment.verdict),
+        },
         Kind::Other { kind } => format!("a receipt of the kind {kind}, with no money"),
         Kind::Unsupported(why) => why.clone(),
     };
@@ -91,6 +95,9 @@ fn receipt(page: &mut Page, Why { stamp, draft, hash, meters }: &Why) {
     if let Some(call) = call {
         ladder(page, &call.attempts);
         arithmetic(page, call, meters);
+    }
+    if let Kind::Verdict { judgment } = &draft.kind {
+        super::verdict::section(page, judgment, spent.as_ref());
     }
 }
 

@@ -1,0 +1,1 @@
+"""Times the judge against a model that answers from a script."""
