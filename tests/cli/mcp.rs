@@ -138,7 +138,9 @@ fn a_server_that_fails_is_shown_escaped_beside_one_that_answers() {
     let bad = format!("[mcp.bad]\ncommand = '/bin/sh'\nargs = ['-c', '{script}']");
     sandbox.write("home/settings.toml", format!("\u{feff}{own}\r\n{bad}"));
     let ran: Ran = sandbox.prism("mcp list").env("OPENAI_API_KEY", "sk-1").output().unwrap().into();
-    ran.says(1, "1 of 2 MCP servers answered").says(1, "own stdio · 3 tools · prism");
+    let tools = 3 + 2 * u8::from(cfg!(feature = "judge")) + 5 * u8::from(cfg!(feature = "local"));
+    ran.says(1, "1 of 2 MCP servers answered")
+        .says(1, &format!("own stdio · {tools} tools · prism"));
     ran.says(1, "bad stdio · it ended (exit status: 4)").says(1, "[2Jkey: none");
     assert!(!ran.stdout.contains('\x1b') && ran.stderr.is_empty(), "{ran:?}");
 

@@ -110,9 +110,9 @@ impl Args {
 
 fn unfound(error: prism_judge::Error) -> Failure {
     match error {
-        prism_judge::Error::NotFound(_) => Failure::new(error)
-            .hint("pass --org if it is another org's; `prism verify` shows a damaged receipt")
-            .failed(),
+        prism_judge::Error::NotFound(_) => {
+            Failure::new(error).hint("pass --org if it is another org's").failed()
+        }
         _ => error.into(),
     }
 }

@@ -39,8 +39,8 @@ def main() -> None:
     env = {"HOME": str(home), "PRISM_HOME": str(home)}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as server:
         try:
-            assert server.stdout is not None
-            server.stdout.readline()
+            if not server.stdout or not server.stdout.readline():
+                raise BenchError("the router did not start")
             router = http.client.HTTPConnection("127.0.0.1", 5272, timeout=60)
             runs = range(WARM_UP + VERDICTS)
             figures = {kib: [added_ms(router, kib) for _ in runs][WARM_UP:] for kib in SIZES_KIB}

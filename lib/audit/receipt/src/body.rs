@@ -89,7 +89,6 @@ impl<'a> Draft<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-#[expect(clippy::large_enum_variant, reason = "nearly every receipt is a call")]
 pub enum Kind<'a> {
     Call(Call<'a>),
     Adjustment(Adjustment<'a>),

@@ -96,8 +96,7 @@ impl Spent {
         match &call.charge {
             _ if call.covered => self.covered += 1,
             Some(Charge::Priced { price, charged, .. }) => {
-                let sum = self.charged.entry(price.currency).or_default();
-                *sum = *sum + *charged;
+                *self.charged.entry(price.currency).or_default() += *charged;
             }
             Some(Charge::Unpriced { .. }) => self.unpriced += 1,
             None => {}

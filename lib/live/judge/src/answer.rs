@@ -73,8 +73,10 @@ impl Ground {
         let starts = [&0].into_iter().chain(&self.line_ends);
         let longest = self.line_ends.iter().zip(starts).map(|(end, start)| end - start).max()?;
         let quote = Some(quote).filter(|it| it.len() >= bytes_min.min(longest).max(1))?;
-        let found = self.text.match_indices(&quote).map(|it| it.0);
-        let at = found.min_by_key(|at| line(*at).abs_diff(near))?;
+        let mut found = self.text.match_indices(&quote).map(|it| it.0).peekable();
+        let before = std::iter::from_fn(|| found.next_if(|at| line(*at) < near)).last();
+        let at =
+            before.into_iter().chain(found.next()).min_by_key(|at| line(*at).abs_diff(near))?;
         Some(line(at)..=line(at + quote.len() - 1))
     }
 }
@@ -89,12 +91,14 @@ pub(crate) fn read(text: &str, ground: &Ground) -> Result<Answer, &'static str> 
     findings.truncate(FINDINGS_MAX);
     let place = said.quote.and_then(|quote| ground.locate(&quote, 1, QUOTE_BYTES_MIN));
     let checked = said.checked.map(|it| brief(&it, TEXT_CHARS_MAX)).filter(|it| !it.is_empty());
-    let checked = place.map(|lines| *lines.start()).zip(checked);
+    let place = place.map(|lines| *lines.start());
+    let is_grounded = place.is_some() && checked.is_some();
+    let checked = place.or(findings.first().map(|it| it.line)).zip(checked);
     let confidence = percent(&said.confidence);
     let doubt = |note| (Outcome::Uncertain, Some(note));
     let (outcome, note) = match &*said.outcome.trim().to_lowercase() {
         "pass" if is_grave => doubt("it passed the artifact, and yet reported a defect"),
-        "pass" if checked.is_none() => return Err("its pass quotes nothing from the artifact"),
+        "pass" if !is_grounded => return Err("its pass quotes nothing from the artifact"),
         "pass" if confidence.is_none_or(|it| it < PASS_CONFIDENCE_MIN) => {
             doubt("its pass has a confidence under 50%, or none")
         }

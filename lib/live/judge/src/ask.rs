@@ -1,10 +1,11 @@
 //! One question to one model, through the gateway.
 
+use std::sync::Arc;
+
 use prism_gateway::{Caller, Content, DEADLINE, Gateway};
 use prism_provider::Protocol;
 use prism_receipt::{Cited, Delivery, check};
 use serde_json::{Value, json};
-use std::sync::Arc;
 use tokio::time::Instant;
 
 use crate::lens::Question;

@@ -1,5 +1,7 @@
 //! What the models are asked.
 
+use std::fmt::Write;
+
 pub(crate) struct Lens {
     pub name: &'static str,
     question: &'static str,
@@ -81,10 +83,14 @@ impl Question {
 
     /// Every line of data starts with its number, and `mark` is random, so no data ends a block.
     pub fn user(&self, mark: &str) -> String {
-        let block = |name, text: &str| {
-            let lines = (1..).zip(text.lines()).map(|(number, line)| format!("{number}| {line}\n"));
-            format!("BEGIN {name} {mark}\n{}END {name} {mark}\n", String::from_iter(lines))
-        };
-        block("INTENT", &self.intent) + &block("ARTIFACT", &self.artifact)
+        let mut user = String::with_capacity(self.artifact.len() * 5 / 4);
+        for (name, text) in [("INTENT", &self.intent), ("ARTIFACT", &self.artifact)] {
+            user.extend(["BEGIN ", name, " ", mark, "\n"]);
+            for (number, line) in (1..).zip(text.lines()) {
+                let _ = writeln!(user, "{number}| {line}");
+            }
+            user.extend(["END ", name, " ", mark, "\n"]);
+        }
+        user
     }
 }

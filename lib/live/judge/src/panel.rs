@@ -7,7 +7,7 @@ use prism_gateway::{Caller, Gateway, Server};
 use crate::{ArtifactType, Judge, Problem, Reason};
 
 /// Capable models at a middling price, as their makers and the larger hosts name them.
-const USUAL: [&str; 15] = [
+const USUAL: [&str; 14] = [
     "claude-sonnet-4-6",
     "gpt-5.4",
     "gemini-2.5-pro",
@@ -21,7 +21,6 @@ const USUAL: [&str; 15] = [
     "global.anthropic.claude-sonnet-4-6",
     "us.amazon.nova-pro-v1:0",
     "llama-3.3-70b-versatile",
-    "meta-llama/Llama-3.3-70B-Instruct-Turbo",
     "openai/gpt-oss-120b",
 ];
 /// One for each lens.

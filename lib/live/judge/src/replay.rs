@@ -40,7 +40,20 @@ pub struct Replay {
 
 /// It reads files. A verdict of another org is not found.
 pub fn replay(home: &Home, org: &str, id: ReceiptId) -> Result<Replay, Error> {
-    let line = signed::line(home, org, id)?.ok_or(Error::NotFound(id))?;
+    let Some(line) = signed::line(home, org, id)? else {
+        let why = signed::damage(home, org, id)?.ok_or(Error::NotFound(id))?;
+        let (state, detail) = (State::Tampered, format!("the receipt fails its check: {why}"));
+        let (signature_valid, receipt, derived, request) = Default::default();
+        return Ok(Replay {
+            receipt_id: id,
+            state,
+            detail,
+            signature_valid,
+            receipt,
+            derived,
+            request,
+        });
+    };
     let path = stored(home, &line, id)?;
     let keys = signed::keys(home, true)?;
     let receipt = signed::verified(line.as_bytes(), &keys);

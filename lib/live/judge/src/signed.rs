@@ -1,7 +1,9 @@
 //! Receipts that this home signed.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use base64::{Engine, prelude::BASE64_STANDARD};
-use prism_ledger::{Error, Home, look_up};
+use prism_ledger::{Error, Home, look_up, scan};
 use prism_receipt::{Checked, Keyring, Receipt, ReceiptId, check};
 
 /// The org's receipt with this id, as it stands in its chain.
@@ -11,6 +13,18 @@ pub(crate) fn line(home: &Home, org: &str, id: ReceiptId) -> Result<Option<Strin
         receipt.is_some_and(|it| it.draft.org == org)
     };
     Ok(look_up(&home.chains(org)?, id)?.into_iter().map(|it| it.1).find(is_own))
+}
+
+/// What is wrong with a line of the org's that names this id and is no longer a receipt.
+pub(crate) fn damage(home: &Home, org: &str, id: ReceiptId) -> Result<Option<String>, Error> {
+    let (text, mut found) = (id.to_string(), None);
+    scan(&home.chains(org)?, Some(id.time()), |line| {
+        let checked =
+            String::from_utf8_lossy(line).contains(&text).then(|| check([line], None).pop());
+        found = checked.flatten().filter(|it| it.receipt.is_none()).and_then(|it| it.fault);
+        if found.is_some() { Break(()) } else { Continue(()) }
+    })?;
+    Ok(found.map(|it| it.message))
 }
 
 /// A receipt's line, from JSON or from the header's base64.

@@ -71,12 +71,14 @@ fn untagged(text: &str) -> (String, Vec<Removal>) {
         }
         if *depth == 0 {
             let (before, block) = (&text[done..*start], &text[*start..whole.end()]);
-            is_first &= before.trim().is_empty();
+            // Further down, what looks like a comment may be inside a string, and end it.
+            is_first &= before.lines().all(is_comment);
             line += breaks(before);
-            let lead = before.rsplit_once('\n').map_or(before, |(_, lead)| lead);
-            let starts_line = done == 0 || before.contains('\n');
-            let is_remark = starts_line && [lead, block].concat().lines().all(is_comment);
-            let (what, may_run) = (format!("a <{opened}> block"), !is_first && !is_remark);
+            let lead = before.rsplit('\n').next().unwrap_or_default();
+            let ends_line = text[whole.end()..].chars().next().is_none_or(|it| it == '\n');
+            let is_remark = ends_line && [lead, block].concat().lines().all(is_comment);
+            let is_inert = is_first && (lead.trim().is_empty() || is_remark);
+            let (what, may_run) = (format!("a <{opened}> block"), !is_inert);
             removals.push(Removal {
                 from: "",
                 what,

@@ -17,7 +17,7 @@ pub(super) fn section(page: &mut Page, judgment: &Judgment, spent: Option<&Spent
         share.into_iter().for_each(|share| page.field(label, &format!("{share}%")));
     }
     if judgment.stripped > 0 {
-        page.field("stripped", &format!("reasoning, in {} places", count(judgment.stripped)));
+        page.field("stripped", &format!("reasoning ({})", count(judgment.stripped)));
     }
     if judgment.lenses.is_empty() {
         return page.field("cost", "nothing: no model was asked");

@@ -18,19 +18,25 @@ const ERROR: &str = r#"<feed xmlns="http://www.w3.org/2005/Atom"><totalResults>1
 const WORK: &str = r#"{"status": "ok", "message-type": "work", "message": {"title": ["On <i>Tides</i>"],
   "abstract": "<jats:p>The tides follow the moon closely.</jats:p>"}}"#;
 
+/// The status and the body for a path.
+type Registry = fn(&str) -> (u16, &'static str);
+
 fn registry(path: &str) -> (u16, &'static str) {
     match path {
         "/works/10.1000%2Ftides" => (200, WORK),
-        "/works/10.5281%2Fzenodo.1/agency" => (200, r#"{"message": {"agency": {"id": "datacite"}}}"#),
+        "/works/10.5281%2Fzenodo.1/agency" => {
+            (200, r#"{"message": {"agency": {"id": "datacite"}}}"#)
+        }
         _ if path.starts_with("/api/query?") => (200, FEED),
         _ => (404, "Resource not found."),
     }
 }
 
 /// The configuration that names it, and the requests that it gets.
-async fn serve(answer: fn(&str) -> (u16, &'static str)) -> (String, Arc<Mutex<Vec<String>>>) {
+async fn serve(answer: Registry) -> (String, Arc<Mutex<Vec<String>>>) {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Vec<_>>>::default());
+    let (url, seen) =
+        (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Vec<_>>>::default());
     let kept = seen.clone();
     tokio::spawn(async move {
         while let Ok((mut socket, _)) = listener.accept().await {
@@ -44,7 +50,10 @@ async fn serve(answer: fn(&str) -> (u16, &'static str)) -> (String, Arc<Mutex<Ve
             socket.write_all(response.as_bytes()).await.unwrap();
         }
     });
-    (format!("{TWO}arxiv_url = '{url}'\ncrossref_url = '{url}/'\nmailto = 'me@example.org'\n"), seen)
+    (
+        format!("{TWO}arxiv_url = '{url}'\ncrossref_url = '{url}/'\nmailto = 'me@example.org'\n"),
+        seen,
+    )
 }
 
 fn cited(citations: Value) -> Request {
@@ -98,7 +107,7 @@ async fn only_a_reader_that_caught_the_control_accepts() {
 #[tokio::test]
 async fn a_registry_that_gives_no_clear_answer_escalates() {
     let both = json!([{"identifier": "2401.00001", "claim": "x"}, {"identifier": "10.1000/x", "claim": "x"}]);
-    let answers: [fn(&str) -> (u16, &'static str); 5] = [
+    let answers: [Registry; 5] = [
         |_| (429, ""),
         |_| (404, "<html>No such page</html>"),
         |_| (200, "<html>Sign in</html>"),
@@ -116,7 +125,13 @@ async fn a_registry_that_gives_no_clear_answer_escalates() {
 async fn what_is_not_a_list_of_claims_is_refused() {
     let rig = Rig::new(&serve(registry).await.0, able(pass));
     let many = json!(vec![json!({"claim": "x"}); 51]);
-    for bad in [json!([]), json!({}), json!([{"claim": " "}]), json!([{"claim": "x", "identifier": 1}]), many] {
+    for bad in [
+        json!([]),
+        json!({}),
+        json!([{"claim": " "}]),
+        json!([{"claim": "x", "identifier": 1}]),
+        many,
+    ] {
         assert_eq!(rig.word(cited(bad)).await, "INVALID_ARTIFACT");
     }
 }

@@ -12,7 +12,8 @@ async fn a_ladder_qualifies_only_if_every_rung_does() {
     for (second, expected) in
         [("gemini-2.5-pro", "accept"), ("claude-sonnet-4-6", UNAVAILABLE), ("mystery", UNAVAILABLE)]
     {
-        let config = format!("[models]\nm = ['up/gpt-5.4', 'up/{second}']\n[judge]\nmodels = ['m']");
+        let config =
+            format!("[models]\nm = ['up/gpt-5.4', 'up/{second}']\n[judge]\nmodels = ['m']");
         let rig = Rig::new(&config, able(pass));
         assert_eq!(rig.word(request(CODE)).await, expected);
         assert_eq!(rig.asked().is_empty(), expected == UNAVAILABLE);
@@ -47,7 +48,10 @@ async fn a_callers_family_must_be_known_and_consistent() {
         (Some("meta"), Some("gpt-5.4"), "INVALID_REQUEST"),
     ] {
         let (caller_family, caller_model) = (family.map(Into::into), model.map(Into::into));
-        assert_eq!(rig.word(Request { caller_family, caller_model, ..request(CODE) }).await, expected);
+        assert_eq!(
+            rig.word(Request { caller_family, caller_model, ..request(CODE) }).await,
+            expected
+        );
     }
 }
 
@@ -56,7 +60,9 @@ async fn a_local_models_lineage_is_only_what_the_operator_states() {
     assert_eq!(Rig::at("local", TWO, able(pass)).word(request(CODE)).await, UNAVAILABLE);
     let stated = Rig::at("local", "[judge.families]\nmine = 'meta'", able(pass));
     assert_eq!(stated.word(request(CODE)).await, "accept");
-    for (line, words) in [("'gpt-5.4' = 'meta'", "of openai"), ("mine = 'qwen'", "not a known family")] {
+    for (line, words) in
+        [("'gpt-5.4' = 'meta'", "of openai"), ("mine = 'qwen'", "not a known family")]
+    {
         let settings = Config::table(&format!("[judge.families]\n{line}"), "judge").unwrap();
         assert!(Judge::new(settings, Card::built_in()).err().unwrap().to_string().contains(words));
     }
@@ -69,7 +75,8 @@ async fn a_signed_receipt_proves_the_family() {
     assert_eq!(first.receipt["body"]["judgment"]["caller"]["basis"], "declared");
     let call = first.report.lens_results[0].receipts[0];
     let line = rig.chain().lines().find(|it| it.contains(&call.id.to_string())).unwrap().to_owned();
-    let by = |receipt| Request { caller_receipt: Some(receipt), caller_family: None, ..request(CODE) };
+    let by =
+        |receipt| Request { caller_receipt: Some(receipt), caller_family: None, ..request(CODE) };
     for receipt in [call.id.to_string(), line.clone()] {
         let judged = rig.judge(by(receipt)).await;
         let caller = json!({"family": "openai", "basis": "proved", "receipt": call.hash});

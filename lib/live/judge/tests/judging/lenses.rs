@@ -9,7 +9,8 @@ async fn four_grounded_passes_from_models_that_caught_the_control_accept() {
     let judged = rig.judge(request(CODE)).await;
     let judgment = &judged.receipt["body"]["judgment"];
     assert_eq!((&*word(&judged), &judgment["confidence"]), ("accept", &json!(90)));
-    let families = judgment["lenses"].as_array().unwrap().iter().map(|it| it["family"].as_str().unwrap());
+    let families =
+        judgment["lenses"].as_array().unwrap().iter().map(|it| it["family"].as_str().unwrap());
     assert_eq!(Vec::from_iter(families), ["openai", "google"].repeat(3));
     assert_eq!(rig.chain().matches(r#""source":"judge""#).count(), 7);
     assert!(!rig.chain().contains("average") && !rig.chain().contains(&judged.salt));
@@ -24,8 +25,10 @@ async fn a_model_that_passes_everything_never_accepts() {
 
 #[tokio::test]
 async fn an_answer_that_is_no_sound_pass_never_counts_as_one() {
-    let defect = json!([{"quote": LINE, "severity": "critical", "evidence": "It divides by zero."}]);
-    let twice = json!({"outcome": "pass", "checked": "x", "quote": LINE, "confidence": 90}).to_string();
+    let defect =
+        json!([{"quote": LINE, "severity": "critical", "evidence": "It divides by zero."}]);
+    let twice =
+        json!({"outcome": "pass", "checked": "x", "quote": LINE, "confidence": 90}).to_string();
     let unavailable = "VERIFIER_UNAVAILABLE";
     for (change, from_all) in [
         (json!({"_text": "Looks good to me!"}), unavailable),
@@ -42,7 +45,9 @@ async fn an_answer_that_is_no_sound_pass_never_counts_as_one() {
         let (all, one) = (change.clone(), change.clone());
         let rig = Rig::new(TWO, able(move |it| with(pass(it), all.clone())));
         assert_eq!(rig.word(request(CODE)).await, from_all, "{change}");
-        let script = move |it: &Asked| with(pass(it), if it.lens == "invariant" { one.clone() } else { json!({}) });
+        let script = move |it: &Asked| {
+            with(pass(it), if it.lens == "invariant" { one.clone() } else { json!({}) })
+        };
         assert_eq!(Rig::new(TWO, able(script)).word(request(CODE)).await, "escalate", "{change}");
     }
 }
@@ -51,7 +56,9 @@ async fn an_answer_that_is_no_sound_pass_never_counts_as_one() {
 async fn a_finding_is_placed_where_its_quote_is_and_its_severity_decides() {
     for (severity, verdict) in [("critical", "refuse"), ("major", "revise"), ("odd", "revise")] {
         let script = move |it: &Asked| match &*it.lens {
-            "invariant" => json!({"_text": format!("Well {{…}}\n```json\n{:#}\n```", fail(it, LINE, severity, "Empty."))}),
+            "invariant" => {
+                json!({"_text": format!("Well {{…}}\n```json\n{:#}\n```", fail(it, LINE, severity, "Empty."))})
+            }
             _ => pass(it),
         };
         let judged = Rig::new(TWO, able(script)).judge(request(&CODE.replace('\n', "\r\n"))).await;

@@ -27,15 +27,18 @@ async fn stored_inputs_are_private_checked_and_deletable() {
     assert!(matches!(replay(home, "other", id), Err(Error::NotFound(_))));
     assert!(matches!(forget(home, "other", id), Err(Error::NotFound(_))));
 
-    let (state, stored) = (|| replay(home, "acme", id).unwrap().state, fs::read_to_string(&file).unwrap());
+    let (state, stored) =
+        (|| replay(home, "acme", id).unwrap().state, fs::read_to_string(&file).unwrap());
     for (was, now) in [("import math", "import cmath"), ("checked invariant", "checked it")] {
         fs::write(&file, stored.replace(was, now)).unwrap();
         assert_eq!(state(), State::Tampered);
     }
     fs::write(&file, stored).unwrap();
     let path = &rig.gateway.chains("acme").unwrap()[0].path;
-    fs::write(path, chain.split_once('\n').unwrap().1).unwrap();
-    assert_eq!(state(), State::Tampered);
+    for altered in [chain.split_once('\n').unwrap().1, &chain.replace("accept", "refuse")] {
+        fs::write(path, altered).unwrap();
+        assert_eq!(state(), State::Tampered);
+    }
     fs::write(path, &chain).unwrap();
     assert_eq!(state(), State::Reproduced);
 

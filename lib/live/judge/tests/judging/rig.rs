@@ -91,7 +91,9 @@ pub fn with(mut answer: Value, more: Value) -> Value {
 /// It catches the controls, and leaves the rest to `script`.
 pub fn able(script: impl Fn(&Asked) -> Value) -> impl Fn(&Asked) -> Value {
     move |asked| match &*asked.lens {
-        "control" if asked.user.contains("walks") => fail(asked, "slept longer", "major", "Longer."),
+        "control" if asked.user.contains("walks") => {
+            fail(asked, "slept longer", "major", "Longer.")
+        }
         "control" => fail(asked, "total - amount", "critical", "It subtracts."),
         _ => script(asked),
     }
@@ -130,13 +132,20 @@ impl Rig {
         config: &str,
         script: impl Fn(&Asked) -> Value + Send + Sync + 'static,
     ) -> Self {
-        let ((setup, judge, upstream), folder) = (parts(config, provider, script), tempfile::tempdir().unwrap());
-        Rig { gateway: Gateway::open(setup, &Home::at(folder.path())).unwrap(), folder, judge, upstream }
+        let ((setup, judge, upstream), folder) =
+            (parts(config, provider, script), tempfile::tempdir().unwrap());
+        Rig {
+            gateway: Gateway::open(setup, &Home::at(folder.path())).unwrap(),
+            folder,
+            judge,
+            upstream,
+        }
     }
 
     /// Whatever comes of it must have a sound receipt, and must replay.
     pub async fn judge(&self, request: Request) -> Judged {
-        let judged = self.judge.judge(&self.gateway, Caller::new("acme", "x"), request).await.unwrap();
+        let judged =
+            self.judge.judge(&self.gateway, Caller::new("acme", "x"), request).await.unwrap();
         let (home, line) = (&self.gateway.home, judged.receipt.to_string());
         let keys = Keyring::new(home.public_keys().unwrap());
         assert_eq!(check([line.as_bytes()], Some(&keys))[0].fault, None);

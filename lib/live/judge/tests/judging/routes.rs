@@ -15,11 +15,14 @@ struct Served {
 }
 
 async fn serve(script: impl Fn(&Asked) -> Value + Send + Sync + 'static) -> Served {
-    let client = |org| format!("[clients.{org}]\norg = '{org}'\nkey_hash = '{}'\n", hash_of_key(org));
-    let (setup, judge, upstream) = parts(&(client("acme") + &client("other") + TWO), "openai", script);
+    let client =
+        |org| format!("[clients.{org}]\norg = '{org}'\nkey_hash = '{}'\n", hash_of_key(org));
+    let (setup, judge, upstream) =
+        parts(&(client("acme") + &client("other") + TWO), "openai", script);
     let folder = tempfile::tempdir().unwrap();
     let (home, address) = (prism_ledger::Home::at(folder.path()), "127.0.0.1:0".parse().unwrap());
-    let router = Router::bind_with(setup, &home, address, vec![Arc::new(Routes::new(judge))]).await.unwrap();
+    let router =
+        Router::bind_with(setup, &home, address, vec![Arc::new(Routes::new(judge))]).await.unwrap();
     let url = format!("http://{}", router.address());
     tokio::spawn(router.serve(stream::pending()));
     Served { url, upstream, _folder: folder }
@@ -30,8 +33,10 @@ impl Served {
     async fn ask(&self, org: &str, route: &str, key: &str, body: impl ToString) -> (u16, Value) {
         let (method, path) = route.split_once(' ').unwrap();
         let client = prism_tools::client_builder().build().unwrap();
-        let request = client.request(method.parse::<Method>().unwrap(), format!("{}{path}", self.url));
-        let request = request.bearer_auth(org).header("idempotency-key", key).body(body.to_string());
+        let request =
+            client.request(method.parse::<Method>().unwrap(), format!("{}{path}", self.url));
+        let request =
+            request.bearer_auth(org).header("idempotency-key", key).body(body.to_string());
         let response = request.send().await.unwrap();
         let is_problem = response.headers()["content-type"] == "application/problem+json";
         assert_eq!(is_problem, !response.status().is_success());
@@ -47,7 +52,10 @@ async fn a_verdict_is_replayed_checked_and_forgotten_only_by_its_org() {
         "caller": {"model_family": "anthropic", "model_id": "x"}, "budget": {"max_latency_ms": 30000},
     });
     let (status, judged) = served.ask("acme", "POST /verify", "", nested).await;
-    assert_eq!((status, &judged["verdict"], &judged["confidence"]), (200, &json!("accept"), &json!(0.9)));
+    assert_eq!(
+        (status, &judged["verdict"], &judged["confidence"]),
+        (200, &json!("accept"), &json!(0.9))
+    );
     assert_eq!(judged["receipt"]["body"]["tags"]["client"], "acme");
     let route = |method| format!("{method} /v1/replay/{}", judged["receipt_id"].as_str().unwrap());
     for method in ["GET", "DELETE"] {
@@ -58,9 +66,14 @@ async fn a_verdict_is_replayed_checked_and_forgotten_only_by_its_org() {
     assert_eq!(served.ask("acme", &route("DELETE"), "", "").await.1["forgotten"], true);
     assert_eq!(served.ask("acme", &route("GET"), "", "").await.1["state"], "gone");
     let line = judged["receipt"].to_string();
-    let repeated = line.replace(r#""verdict":"accept""#, r#""verdict":"refuse","verdict":"accept""#);
-    for (line, is_valid) in [(line.clone(), true), (line.replace("google", "meta"), false), (repeated, false)] {
-        for body in [format!(r#"{{"receipt": {line}}}"#), json!({"receipt": line}).to_string(), line] {
+    let repeated =
+        line.replace(r#""verdict":"accept""#, r#""verdict":"refuse","verdict":"accept""#);
+    for (line, is_valid) in
+        [(line.clone(), true), (line.replace("google", "meta"), false), (repeated, false)]
+    {
+        for body in
+            [format!(r#"{{"receipt": {line}}}"#), json!({"receipt": line}).to_string(), line]
+        {
             let (_, checked) = served.ask("acme", "POST /verify-receipt", "", body).await;
             assert_eq!(checked["signature_valid"], is_valid);
         }
@@ -76,7 +89,10 @@ async fn an_idempotency_key_judges_once_for_each_org() {
     assert_eq!(served.ask("acme", "POST /verify", "k", &body).await, first);
     assert_eq!(served.ask("acme", "POST /verify", "k", json!(request("x = 1"))).await.0, 422);
     assert_eq!(served.upstream.asked.lock().unwrap().len(), 6);
-    assert_eq!(served.ask("other", "POST /verify", "k", &body).await.1["receipt"]["body"]["org"], "other");
+    assert_eq!(
+        served.ask("other", "POST /verify", "k", &body).await.1["receipt"]["body"]["org"],
+        "other"
+    );
 }
 
 #[tokio::test]
@@ -100,7 +116,10 @@ async fn what_cannot_be_judged_is_a_problem() {
         (json!([]), 400, "INVALID_REQUEST", false),
     ] {
         let (got, problem) = served.ask("acme", "POST /verify", "", body).await;
-        assert_eq!((got, &problem["status"], &problem["reason"]), (status, &json!(status), &json!(reason)));
+        assert_eq!(
+            (got, &problem["status"], &problem["reason"]),
+            (status, &json!(status), &json!(reason))
+        );
         assert_eq!(problem["receipt"].is_object(), has_receipt);
     }
 }

@@ -9,7 +9,8 @@ fn call(artifact: &str) -> Request {
 #[tokio::test]
 async fn reasoning_never_reaches_a_lens_and_lines_keep_their_numbers() {
     let rig = Rig::new(TWO, able(|it| fail(it, LINE, "major", "Empty.")));
-    let artifact = format!("<Thinking a=\"b\">\nSECRET <thinking>x</thinking> SECRET\n</THINKING>\n{CODE}");
+    let artifact =
+        format!("<Thinking a=\"b\">\nSECRET <thinking>x</thinking> SECRET\n</THINKING>\n{CODE}");
     let intent = "Average.<think>SECRET</think>".into();
     let report = rig.judge(Request { intent, ..request(&artifact) }).await.report;
     assert_eq!(report.lens_results[0].findings[0].line, 7);
@@ -23,7 +24,9 @@ async fn what_was_removed_from_where_it_could_run_is_never_accepted_unseen() {
     let rig = Rig::new(TWO, able(pass));
     for (request, expected) in [
         (request(&format!("<think>SECRET</think>\n{CODE}")), "accept"),
-        (request(&format!("{CODE}# <think>\n# SECRET\n# </think>\n")), "accept"),
+        (request(&format!("# <think>\n# SECRET\n# </think>\n{CODE}")), "accept"),
+        (request(&format!("# <think>\nerase(SECRET)\n# </think>\n{CODE}")), "escalate"),
+        (request("s = '''\n# <think>\n# '''; erase(SECRET)\n# </think>\n"), "escalate"),
         (request("fn all(of: Vec<Thought>) -> Option<Reasoning> { None }"), "accept"),
         (request(&format!("{CODE}# <think>\nerase(SECRET)\n# </think>\n")), "escalate"),
         (request("start = '<think>'; erase(SECRET); end = '</think>'"), "escalate"),
