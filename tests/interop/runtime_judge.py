@@ -70,7 +70,7 @@ def test_a_tiny_model_never_accepts(machine, name):
     state_its_lineage(machine)
     judged = judge(machine, ARTIFACTS[name])
     assert judged["verdict"] != "accept" and not judged["mock"]
-    *calls, verdict = (it["body"] for it in machine.receipts(6))
+    *calls, verdict = machine.receipts(6)
     assert all(it["usage"]["output"] > 0 and it["source"] == "judge" for it in calls)
     assert [it["family"] for it in verdict["judgment"]["lenses"]] == ["huggingface"] * 5
     assert machine.json("replay", verdict["id"])["state"] == "reproduced"
@@ -79,4 +79,4 @@ def test_a_tiny_model_never_accepts(machine, name):
 def test_a_local_model_of_unstated_lineage_is_not_asked(machine):
     judged = judge(machine, ARTIFACTS["defective"])
     assert judged["error"]["reason"] == "VERIFIER_UNAVAILABLE"
-    assert machine.receipts(1)[0]["body"]["kind"] == "verdict"
+    assert machine.receipts(1)[0]["kind"] == "verdict"
