@@ -23,7 +23,7 @@ mod export;
 #[cfg(feature = "memory")]
 mod floor_digest;
 #[cfg(feature = "memory")]
-mod handoff;
+pub mod handoff;
 mod import;
 #[cfg(feature = "agent")]
 mod init;
@@ -49,6 +49,7 @@ mod report;
 mod reprice;
 #[cfg(feature = "local")]
 mod run;
+mod savings;
 #[cfg(feature = "router")]
 mod serve;
 mod sessions;
@@ -79,6 +80,8 @@ pub enum Command {
     Calls(calls::Args),
     /// Explain one receipt: its attempts, meters, rates and margin
     Why(why::Args),
+    /// Total the tokens that were served on your own machines
+    Savings(savings::Args),
     /// Compare an invoice with the receipts, and explain the difference
     Reconcile(reconcile::Args),
     /// Write one HTML page: what was proved, the verdict, the spend and the lines
@@ -149,7 +152,7 @@ pub enum Command {
     /// Save, search and forget what agents remember
     #[cfg(feature = "memory")]
     Memory(memory::Args),
-    /// Keep skills for this project, for you or for your team
+    /// Keep skills for this machine, for you or for your team
     #[cfg(feature = "memory")]
     Skills(skills::Args),
     /// Print the protected rules in brief, for after a compaction
@@ -237,6 +240,7 @@ impl Command {
             Command::Replay(args) => args.run(),
             Command::Verify(args) => args.run(),
             Command::Usage(args) => args.run(),
+            Command::Savings(args) => args.run(),
             Command::Sessions(args) => args.run(),
             Command::Calls(args) => args.run(),
             Command::Report(args) => args.run(),

@@ -13,13 +13,17 @@ mod destination;
 mod failure;
 mod features;
 mod handover;
+#[cfg(feature = "memory")]
+mod infer;
 mod invoice;
 #[cfg(feature = "judge")]
 mod judging;
 #[cfg(any(feature = "local", feature = "memory"))]
 mod line;
-#[cfg(feature = "local")]
+#[cfg(any(feature = "local", feature = "memory"))]
 mod local;
+#[cfg(feature = "memory")]
+mod memory;
 mod output;
 mod period;
 mod pin_files;
@@ -32,6 +36,8 @@ mod selection;
 #[cfg(feature = "router")]
 mod signals;
 mod signer;
+#[cfg(feature = "memory")]
+mod skills;
 mod stamp;
 mod state;
 mod stitching;

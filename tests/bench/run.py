@@ -21,6 +21,7 @@ from sections import (
     imports,
     judge,
     lookup,
+    memory,
     peers,
     reconcile,
     router,
@@ -46,9 +47,10 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "router": router.rows,
     "agent": agent.rows,
     "judge": judge.rows,
+    "memory": memory.rows,
     "runtime": runtime.rows,
 }
-WITH_PEERS = ("peers", "imports", "router", "agent")
+WITH_PEERS = ("peers", "imports", "router", "agent", "memory")
 # The runtime is in another build.
 USUAL = [name for name in SECTIONS if name != "runtime"]
 
@@ -72,7 +74,8 @@ def main() -> None:
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if not set(names) <= {"router", "agent", "judge", "runtime"} and not bench.prism.exists():
+    of_other_builds = {"router", "agent", "judge", "memory", "runtime"}
+    if not set(names) <= of_other_builds and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

@@ -22,12 +22,16 @@ mod chat;
 mod close;
 mod close_edges;
 mod conformance;
+#[cfg(feature = "memory")]
+mod connect;
 mod contracts;
 mod corpus;
 mod evidence;
 mod export;
 mod findings;
 mod forge;
+#[cfg(feature = "memory")]
+mod handoff;
 mod import;
 mod judge;
 mod keys;
@@ -35,6 +39,8 @@ mod ledger;
 mod lone;
 #[cfg(feature = "agent")]
 mod mcp;
+#[cfg(feature = "memory")]
+mod memory;
 mod merging;
 mod models;
 mod pins;
@@ -53,7 +59,10 @@ mod router;
 #[cfg(feature = "agent")]
 mod rpc;
 mod sandbox;
+mod savings;
 mod segments;
+#[cfg(feature = "memory")]
+mod skills;
 mod small_card;
 mod stitching;
 mod summaries;

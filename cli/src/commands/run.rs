@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use crate::agent::{block_on, headless, words};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::line::{Heard, Line};
-use crate::local::Flags;
 use crate::local::benchmark::{decode_rate, device};
+use crate::local::naming::Flags;
 use crate::output::{self, Output};
 use crate::signals::until_stopped;
 
@@ -73,7 +73,7 @@ impl Args {
     async fn answer(&self, line: &Line, model: &str, messages: &[Value]) -> Outcome<Heard> {
         let Args { max_tokens, temperature, seed, .. } = self;
         let request = json!({
-            "model": model, "messages": messages,
+            "model": crate::local::asked(model), "messages": messages,
             "max_tokens": max_tokens, "temperature": temperature, "seed": seed,
         });
         let show = |delta| match delta {

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::failure::{Failure, Outcome};
 use crate::line::{Heard, Line};
 
-const PURPOSE: &str = "benchmark";
+const PURPOSE: &str = prism_usage::BENCHMARK.1;
 /// Each is one token in the usual vocabularies.
 const WORDS: [&str; 8] =
     ["river", "stone", "light", "paper", "garden", "window", "music", "winter"];
@@ -93,8 +93,7 @@ pub async fn measure(line: &Line, model: &str, load: Load) -> Outcome<Figures> {
     };
     let ask = async |prompt: &str, tokens: u32| {
         let messages = json!([{"role": "user", "content": prompt}]);
-        let request =
-            json!({"model": model, "messages": messages, "max_tokens": tokens, "temperature": 0});
+        let request = json!({"model": super::asked(model), "messages": messages, "max_tokens": tokens, "temperature": 0});
         line.chat(request, PURPOSE, drop).await
     };
     let (warm_up, mut cold, mut repeated) = (ask(&prompt(8), 8).await?, Vec::new(), Vec::new());

@@ -1,5 +1,6 @@
 //! A list of names that is slow to get, and is got by one task for all who wait.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,8 @@ pub(super) struct Names {
 #[derive(Default)]
 struct State {
     names: Arc<Vec<String>>,
+    /// In lower case.
+    ever: HashSet<String>,
     looked: Option<Instant>,
     is_looking: bool,
     /// It kept a call waiting, and none waits again until a look has been quick.
@@ -40,6 +43,10 @@ impl Names {
         self.state.borrow().names.clone()
     }
 
+    pub fn ever_had(&self, name: &str) -> bool {
+        self.state.borrow().ever.contains(&name.to_ascii_lowercase())
+    }
+
     pub async fn look(&self, is_urgent: bool) {
         let is_due = self.state.send_if_modified(|state| {
             let is_due =
@@ -55,6 +62,7 @@ impl Names {
                 state.send_modify(|state| {
                     (state.looked, state.is_looking) = (Some(Instant::now()), false);
                     state.is_slow = started.elapsed() > patience;
+                    state.ever.extend(names.iter().flatten().map(|it| it.to_ascii_lowercase()));
                     names.into_iter().for_each(|names| state.names = names.into());
                 });
             });
