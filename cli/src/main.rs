@@ -16,6 +16,8 @@ mod handover;
 #[cfg(feature = "memory")]
 mod infer;
 mod invoice;
+#[cfg(feature = "judge")]
+mod judging;
 #[cfg(any(feature = "local", feature = "memory"))]
 mod line;
 #[cfg(any(feature = "local", feature = "memory"))]

@@ -19,6 +19,7 @@ from sections import (
     compressed,
     evidence,
     imports,
+    judge,
     lookup,
     memory,
     peers,
@@ -45,6 +46,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterable[table.Row]]] = {
     "imports": imports.rows,
     "router": router.rows,
     "agent": agent.rows,
+    "judge": judge.rows,
     "memory": memory.rows,
     "runtime": runtime.rows,
 }
@@ -72,7 +74,8 @@ def main() -> None:
     bench = Bench(
         TARGET / "release", TARGET / "bench", options.receipts, options.large, plan.chosen(options)
     )
-    if not set(names) <= {"router", "agent", "memory", "runtime"} and not bench.prism.exists():
+    of_other_builds = {"router", "agent", "judge", "memory", "runtime"}
+    if not set(names) <= of_other_builds and not bench.prism.exists():
         sys.exit(f"error: {bench.prism} is not built\n hint: run `just bench`")
     try:
         if "peers" in names:

@@ -4,6 +4,8 @@ mod handoff;
 mod http;
 #[cfg(feature = "memory")]
 mod infer;
+#[cfg(feature = "judge")]
+mod judge;
 mod list;
 #[cfg(feature = "local")]
 mod local;
@@ -51,6 +53,8 @@ impl Args {
         };
         #[cfg(feature = "memory")]
         runtime.block_on(crate::memory::embedder::close());
+        #[cfg(feature = "judge")]
+        runtime.block_on(judge::close());
         // A pass over the chains can't be stopped, and no one is left to hear its answer.
         runtime.shutdown_background();
         outcome
@@ -70,6 +74,8 @@ async fn serve(web: http::Args) -> Outcome {
 fn server() -> prism_mcp::Server {
     let tools = [
         tools::all(),
+        #[cfg(feature = "judge")]
+        judge::all(),
         #[cfg(feature = "local")]
         local::all(),
         #[cfg(feature = "memory")]

@@ -15,6 +15,7 @@ mod reprice;
 mod savings;
 pub(crate) mod table;
 mod usage;
+mod verdict;
 mod why;
 
 pub use card::{diff, price};
