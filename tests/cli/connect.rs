@@ -116,3 +116,16 @@ fn the_plugins_have_this_version() {
         assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
     }
 }
+
+#[cfg(feature = "memory")]
+#[test]
+fn undo_takes_out_instructions_that_were_edited_and_written_again() {
+    let (sandbox, file) = (Sandbox::new(), "user/.claude/CLAUDE.md");
+    sandbox.write(file, "Mine\n");
+    sandbox.run("connect claude-code --write");
+    let end = "<!-- prism:end -->";
+    sandbox.write(file, sandbox.read(file).replace(end, &format!("Edited\n{end}")));
+    sandbox.run("connect claude-code --write");
+    assert!(!sandbox.run("connect --undo --write").stdout.contains("so it stays"));
+    assert_eq!(sandbox.read(file).trim(), "Mine");
+}

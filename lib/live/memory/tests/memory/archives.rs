@@ -72,3 +72,19 @@ fn a_time_or_an_accent_spelt_otherwise_is_the_same() {
     import(&mut second, &respelt.replace("T12:00:00.000Z", " 17:30:00+05:30")).unwrap();
     assert_eq!(json(&second), clean);
 }
+
+#[test]
+fn of_two_machines_corrections_the_later_supersedes_the_earlier() {
+    let ((mut here, _a), (mut there, _b)) = (new(), new());
+    let old = save(&mut here, "deploy on Monday");
+    there.import(here.export(None, day(0)).unwrap()).unwrap();
+    here.save(&atlas(), Note::new("deploy on Friday"), Some(&old), day(1)).unwrap();
+    there.save(&atlas(), Note::new("deploy on Sunday"), Some(&old), day(2)).unwrap();
+    for _ in 0..2 {
+        here.import(there.export(None, day(2)).unwrap()).unwrap();
+        assert_eq!(found(&mut here, "deploy"), ["deploy on Sunday"]);
+    }
+    let shared = save(&mut here, "for every role");
+    let qa = prism_memory::Scope::new("atlas", Some("qa")).unwrap();
+    refused(here.save(&qa, Note::new("for one"), Some(&shared), day(3)), "of a role");
+}

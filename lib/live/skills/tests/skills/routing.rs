@@ -67,3 +67,14 @@ fn more_triggers_rank_first_and_loaded_skills_are_left_out() {
     assert_eq!(rig.routed(prompt), ["deadlock-hunt", "a"]);
     assert_eq!(rig.shelves.read().route(prompt, &["deadlock-hunt".into()]).len(), 1);
 }
+
+#[test]
+fn words_that_only_resemble_a_paste_still_route() {
+    for prompt in [
+        "use ``` for code. it is a deadlock",
+        "at first (on CI) it was a deadlock (twice)",
+        "see src/skills/deadlock.rs",
+    ] {
+        assert_eq!(rig().routed(prompt), ["deadlock-hunt"], "{prompt}");
+    }
+}
