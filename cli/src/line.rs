@@ -44,6 +44,7 @@ pub struct Heard {
 
 impl Heard {
     /// Absent if it has no receipt.
+    #[cfg(feature = "local")]
     pub fn meter(&self, name: &str) -> Option<u64> {
         Some(json!(self.receipt.as_ref()?.totals.usage)[name].as_u64().unwrap_or(0))
     }
