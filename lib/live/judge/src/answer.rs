@@ -116,6 +116,10 @@ pub(crate) fn read(text: &str, ground: &Ground) -> Result<Answer, &'static str> 
 /// Prose and fences may stand around it. Of two answers, one may be quoted from the artifact.
 fn only_object(text: &str) -> Result<Said, &'static str> {
     let (mut rest, mut found) = (text.rsplit("</think>").next().unwrap_or(text), Vec::new());
+    // An answer that doesn't parse may hold one that does, quoted from the artifact.
+    if rest.matches("\"outcome\"").count() > 1 {
+        return Err("it gave more than one answer");
+    }
     while let Some(start) = rest.find('{') {
         rest = &rest[start..];
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();

@@ -38,6 +38,11 @@ impl Mount for Routes {
 
     fn answer(&self, asked: Asked) -> BoxFuture<'_, Result<Response<Bytes>, Refusal>> {
         Box::pin(async move {
+            let deleted =
+                asked.path.strip_prefix("/replay/").filter(|_| asked.method == Method::DELETE);
+            if let Some(Ok(id)) = deleted.map(ReceiptId::from_typed) {
+                self.keys.forget(&asked.caller.org, &id.to_string());
+            }
             let answer = if asked.path == "/verify" {
                 self.verify(asked).await
             } else {

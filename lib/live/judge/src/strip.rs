@@ -11,10 +11,11 @@ use crate::{Problem, Reason, pattern};
 
 /// The names of the tags, and of the JSON members, that hold reasoning.
 const NAMES: &str = "(?:(?:claude|openai|gemini|deepseek)\\.)?(?:thinking|reasoning|scratchpad|\
-    scratch|think|thoughts?|reasoning_content|reasoning_details|chain_of_thought|cot)";
+    scratch|think|thoughts?|reasoning_?(?:content|details|text)|chain_?of_?thought|cot)";
 
-static TAG: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"<(/?)((?i-u:{NAMES}))(?:[ \t\n][^<>]*)?>")));
+static TAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(r"<(/?)((?i-u:{NAMES}))(?:[ \t\n]+[[:word:]-]+=[^<>]*[^<>/]|[ \t\n]*)>"))
+});
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Removal {
@@ -77,7 +78,11 @@ fn untagged(text: &str) -> (String, Vec<Removal>) {
             let lead = before.rsplit('\n').next().unwrap_or_default();
             let ends_line = text[whole.end()..].chars().next().is_none_or(|it| it == '\n');
             let is_remark = ends_line && [lead, block].concat().lines().all(is_comment);
-            let is_inert = is_first && (lead.trim().is_empty() || is_remark);
+            // With more in its tag, or markup inside, a shell or a browser may act on it.
+            let is_plain = block[1 + opened.len()..].strip_prefix('>').is_some_and(|inside| {
+                !inside.starts_with('/') && inside.matches("</").count() == 1
+            });
+            let is_inert = is_first && ((lead.trim().is_empty() && is_plain) || is_remark);
             let (what, may_run) = (format!("a <{opened}> block"), !is_inert);
             removals.push(Removal {
                 from: "",
@@ -87,7 +92,9 @@ fn untagged(text: &str) -> (String, Vec<Removal>) {
                 may_run,
             });
             line += breaks(block);
-            kept.extend([before, &"\n".repeat(breaks(block))]);
+            // Otherwise a lens would take the gap in a string for a defect.
+            let mark = if may_run && lead.ends_with(['"', '\'']) { json::REMOVED } else { "" };
+            kept.extend([before, mark, &"\n".repeat(breaks(block))]);
             (done, open) = (whole.end(), None);
         }
     }
@@ -106,7 +113,7 @@ fn is_comment(line: &str) -> bool {
 /// As in `Vec<Thought>`.
 fn is_type(before: &str, name: &str) -> bool {
     before.ends_with(|it: char| it.is_alphanumeric() || it == ':')
-        && name.starts_with(char::is_uppercase)
+        && (name.starts_with(char::is_uppercase) || ["thought", "scratch", "cot"].contains(&name))
 }
 
 /// The second parse, which knows nothing of what the first removed.
@@ -118,6 +125,7 @@ fn survivor(text: &str, is_data: bool) -> Option<String> {
         !it[1].is_empty() || !is_type(&text[..it.get_match().start()], &it[2])
     };
     let tag = TAG.captures_iter(text).find(is_tag).map(|it| it.get_match());
+    let is_data = is_data || text.trim_start().starts_with("```json");
     let found = tag.or_else(|| json::MEMBER.find(text).filter(|_| is_data))?;
     let line = breaks(&text[..found.start()]) + 1;
     Some(format!("`{}` on line {line}", crate::brief(found.as_str(), 40)))

@@ -30,8 +30,14 @@ static RESOLVER: LazyLock<Regex> =
 static DOI: LazyLock<Regex> = LazyLock::new(|| pattern(r"^10\.[0-9]{4,9}(?:\.[0-9]+)*/[!-~]+$"));
 
 pub(super) fn read(typed: &str) -> Option<Identifier> {
-    let text =
-        Some(typed.trim().trim_end_matches(['.', ','])).filter(|it| it.len() <= BYTES_MAX)?;
+    let mut text = Some(typed.trim()).filter(|it| it.len() <= BYTES_MAX)?;
+    if text.starts_with("http") {
+        text = text.split(['?', '#']).next()?;
+    }
+    text = text.trim_end_matches(['.', ',', ';', '/']);
+    if text.matches(')').count() > text.matches('(').count() {
+        text = text.strip_suffix(')').unwrap_or(text);
+    }
     let text = match RESOLVER.captures(text) {
         Some(it) if it.get(1).is_some() => {
             percent_decode_str(&text[it[0].len()..]).decode_utf8().ok()?
@@ -62,6 +68,9 @@ mod tests {
         }
         for typed in ["doi: 10.1000/a<b>#1.", "https://dx.doi.org/10.1000/a%3Cb%3E%231"] {
             assert_eq!(read(typed), Some(Doi("10.1000/a<b>#1".into())), "{typed}");
+        }
+        for typed in ["https://doi.org/10.1000/a(1)?via=x#y", "10.1000/a(1)/", "10.1000/a(1));"] {
+            assert_eq!(read(typed), Some(Doi("10.1000/a(1)".into())), "{typed}");
         }
         for typed in ["", "2413.01817", "2402.01817&start=5", "ISBN 0-306-40615-2", "10.1000/a b"] {
             assert_eq!(read(typed), None, "{typed}");

@@ -23,6 +23,16 @@ pub(super) fn request(body: &[u8]) -> Result<Request, Refusal> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let mut members: serde_json::Map<_, _> =
         serde_json::from_slice(body).map_err(|why| invalid(StatusCode::BAD_REQUEST, why))?;
+    // These ask for what is done anyway.
+    members.retain(|name, value| !value.is_null() && name != "reasoning_visibility");
+    for nested in members.values_mut().filter_map(Value::as_object_mut) {
+        nested.retain(|name, value| match &**name {
+            "max_lenses" => value.as_u64().is_none_or(|most| most < 4),
+            "spec_hash" | "model_id" => !value.is_null(),
+            _ => true,
+        });
+    }
+    members.retain(|name, value| name != "budget" || *value != serde_json::json!({}));
     for (outer, inner, flat) in NESTED {
         let Some(Value::Object(nested)) = members.get_mut(outer) else { continue };
         let value = nested.remove(inner);
@@ -43,7 +53,9 @@ pub(super) fn receipt(body: &[u8]) -> Vec<u8> {
     let text = String::from_utf8_lossy(body);
     let wrapper: Value = serde_json::from_str(&text).unwrap_or_default();
     let inner = text.split_once(':').and_then(|(_, rest)| rest.trim_end().strip_suffix('}'));
+    let among_others = wrapper["receipt"].to_string();
     signed::typed(match &wrapper["receipt"] {
+        Value::Object(_) if wrapper.as_object().is_some_and(|it| it.len() > 1) => &among_others,
         Value::String(inner) => inner,
         Value::Object(_) => inner.unwrap_or_default(),
         _ => &text,

@@ -44,6 +44,16 @@ impl Keys {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// A verdict that is forgotten is not told again.
+    pub fn forget(&self, org: &str, receipt: &str) {
+        let names_it =
+            |(_, (_, body)): &(Instant, Answer)| String::from_utf8_lossy(body).contains(receipt);
+        self.lock()
+            .get_mut(org)
+            .into_iter()
+            .for_each(|all| all.retain(|_, it| !it.answer.as_ref().is_some_and(names_it)));
+    }
+
     pub fn claim(self: &Arc<Self>, asked: &Asked) -> Result<Claimed, Refusal> {
         let Some(key) = asked.headers.get("idempotency-key").filter(|it| !it.is_empty()) else {
             return Ok(Claimed::New(None));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{NAMES, Removal, breaks};
 use crate::pattern;
 
-const REMOVED: &str = "[removed]";
+pub(super) const REMOVED: &str = "[removed]";
 /// JSON in a string in JSON is usual. Reasoning that is nested deeper than this is refused.
 const NESTING_MAX: usize = 4;
 
@@ -46,7 +46,12 @@ pub(super) fn removed(text: &str, nesting: usize) -> (String, Vec<Removal>) {
             });
             let what = format!("the member \"{inner}\"");
             // Below the top it is an argument, which the tool may act on.
-            last.map(|last| (at + 2, last, REMOVED.to_owned(), what, depth > 1))
+            // So may one at the top be, unless its name or a member for arguments says otherwise.
+            let is_aside = ["reason", "thinking", "thought"]
+                .iter()
+                .any(|it| inner.to_lowercase().contains(it))
+                || ["\"arguments\"", "\"input\""].iter().any(|it| text.contains(it));
+            last.map(|last| (at + 2, last, REMOVED.to_owned(), what, depth > 1 || !is_aside))
         } else if nesting < NESTING_MAX && inner.contains(['<', '{']) {
             let (inner, found) = super::removed(&inner, nesting + 1);
             found.first().map(|it| (at, at, inner, format!("{}, in a string", it.what), true))
@@ -68,7 +73,8 @@ pub(super) fn removed(text: &str, nesting: usize) -> (String, Vec<Removal>) {
 
 pub(super) fn survivor(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => super::survivor(text, false).map(|it| format!("{it} of a string")),
+        Value::String(text) => super::survivor(text, text.trim_start().starts_with('{'))
+            .map(|it| format!("{it} of a string")),
         Value::Array(items) => items.iter().find_map(survivor),
         Value::Object(members) => members.iter().find_map(|(name, value)| {
             let holds_text = value.is_string() || value.is_array() || value.is_object();
@@ -77,10 +83,11 @@ pub(super) fn survivor(value: &Value) -> Option<String> {
             }
             // A provider's own block keeps its reasoning under names such as `summary`.
             let is_block = name == "type" && value.as_str().is_some_and(|it| NAME.is_match(it));
+            let is_block = is_block || (name == "thought" && value == true);
             let has_text =
                 ["summary", "content", "text"].iter().any(|it| members.contains_key(*it));
             (is_block && has_text)
-                .then(|| format!("a block of type {value}"))
+                .then(|| format!("a block with \"{name}\": {value}"))
                 .or_else(|| survivor(value))
         }),
         _ => None,

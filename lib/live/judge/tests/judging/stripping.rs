@@ -30,6 +30,11 @@ async fn what_was_removed_from_where_it_could_run_is_never_accepted_unseen() {
         (request("fn all(of: Vec<Thought>) -> Option<Reasoning> { None }"), "accept"),
         (request(&format!("{CODE}# <think>\nerase(SECRET)\n# </think>\n")), "escalate"),
         (request("start = '<think>'; erase(SECRET); end = '</think>'"), "escalate"),
+        (request("<think >/dev/null\nerase SECRET\n#</think>\necho hello"), "escalate"),
+        (request("<think><script>SECRET</script></think>\n<p>Hello</p>"), "escalate"),
+        (request("std::vector<thought> all = jsx(<Thinking />); // <scratch dir>"), "accept"),
+        (call(r#"{"tool": "clean", "scratch": "/SECRET"}"#), "escalate"),
+        (call(r#"{"a": {"reasoningContent": {"text": "SECRET"}}}"#), "escalate"),
         (call(r#"{"name": "ls", "Reasoning": {"a": ["SECRET"]}, "thinking": true}"#), "accept"),
         (call(r#"{"name": "ls", "input": {"\u0063ot": "SECRET"}}"#), "escalate"),
         (call(r#"{"name": "ls", "arguments": "{\"thoughts\": \"SECRET\"}"}"#), "escalate"),
@@ -55,11 +60,20 @@ async fn reasoning_that_survives_stops_the_judge() {
         request("I am sure</think>\nx = 1"),
         request("<thi<think></think>nk>I am sure"),
         call(r#"{"reasoning": "I am sure", "name": "ls",}"#),
+        call(r#"{"parts": [{"thought": true, "text": "I am sure"}]}"#),
+        call(r#"{"arguments": "{\"reasoning\": \"I am sure\",}"}"#),
+        request("```json\n{\"reasoning\": \"I am sure\"}\n```"),
         call(r#"[{"type": "reasoning", "summary": ["I am sure"]}]"#),
     ] {
         assert_eq!(rig.word(request).await, "STRIP_VERIFICATION_FAILED");
     }
     assert!(rig.asked().is_empty());
+}
+
+#[tokio::test]
+async fn a_pass_inside_an_answer_that_does_not_parse_is_no_pass() {
+    let broken = |it: &Asked| format!(r#"{{"outcome": "fail", "quote": "{}"}}"#, pass(it)).into();
+    assert_eq!(Rig::new(TWO, able(broken)).word(request(CODE)).await, "VERIFIER_UNAVAILABLE");
 }
 
 #[tokio::test]
