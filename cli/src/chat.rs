@@ -19,6 +19,7 @@ mod start;
 mod theme;
 mod turn;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -140,7 +141,10 @@ impl Chat {
                 Some(updated) = OptionFuture::from(self.update.as_mut()) => commands::updated(self, updated),
                 Some(()) = OptionFuture::from(due.map(sleep)) => self.send_due(),
                 Ok(letters) = mailbox.wait(Duration::from_secs(3600)), if is_idle && is_typed => self.receive(letters),
-                () = sleep(Duration::from_secs(1)), if !is_idle => {}
+                () = sleep(Duration::from_secs(1)), if !is_idle || is_typed => {
+                    // A terminal that is not the controlling one goes away with no signal.
+                    (is_typed && !std::io::stdin().is_terminal()).then(|| self.end(Ending::Signal));
+                }
             }
         }
     }

@@ -27,8 +27,10 @@ const SIGNALLED_WITHIN: Duration = Duration::from_millis(300);
 
 pub async fn run(options: &Options) -> Outcome {
     let has_cursor = std::env::var_os("TERM").is_none_or(|it| it != "dumb");
+    // The editor draws there.
+    let draws = std::io::stderr().is_terminal();
     let screen = Arc::new(Screen::new(
-        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && has_cursor,
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && has_cursor && draws,
     ));
     let (mut carried, workspace) = (restart::carried(), options.rules.workspace()?);
     let ((typed, keys), (asked, questions)) =

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import shutil
 import subprocess
 import sys
@@ -49,10 +50,19 @@ class Rig:
         termios.tcsetwinsize(inner, (40, 100))
         command, shown, start = [*self.prism, *flags], b"", time.perf_counter()
         with subprocess.Popen(
-            command, cwd=self.app, env=self.env, stdin=inner, stdout=inner, start_new_session=True
+            command,
+            cwd=self.app,
+            env=self.env,
+            stdin=inner,
+            stdout=inner,
+            stderr=inner,
+            start_new_session=True,
         ) as chat:
             os.close(inner)
             while text.encode() not in shown:
+                if not select.select([terminal], [], [], 10)[0]:
+                    chat.kill()
+                    raise BenchError(f"the chat never showed {text!r}: {shown[-500:]!r}")
                 shown += (data := os.read(terminal, 65536))
                 os.write(terminal, b"\x1b[1;1R" * data.count(b"\x1b[6n"))
             took = time.perf_counter() - start
