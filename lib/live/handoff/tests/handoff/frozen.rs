@@ -10,7 +10,7 @@ use crate::rig::Kept;
 
 #[test]
 fn the_frozen_letter_of_version_1_opens() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../fixtures/handoff/v1");
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/v1");
     let (home, synced) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     for (from, to) in
         [("reader", home.path().join("handoff")), ("folder", synced.path().join("prism-handoff"))]

@@ -97,7 +97,7 @@ fn a_newer_or_foreign_database_is_refused_untouched() {
 #[test]
 fn a_database_of_schema_1_opens_and_takes_more() {
     let folder = tempfile::tempdir().unwrap();
-    let frozen = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../fixtures/memory/v1.db");
+    let frozen = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/v1.db");
     fs::copy(frozen, folder.path().join("memory.db")).unwrap();
     let mut store = open(&folder);
     let embedding = Some(Embedding { model: "m", vector: &[1.0, 0.0] });
