@@ -134,7 +134,14 @@ def test_the_openapi_description_is_valid_and_its_routes_are_served(router, prov
     validate(description)
     paths = description["paths"]
     posted = {path for path in paths if "post" in paths[path]}
-    assert posted == {*PATHS.values(), "/v1/embeddings", "/v1/messages/count_tokens"}
+    calls = {*PATHS.values(), "/v1/embeddings", "/v1/messages/count_tokens"}
+    assert posted == calls | {"/v1/verify", "/v1/verify-receipt"}
     [receipt] = ask(router, "one").receipts()
+    with router.connect() as connection:
+        # Its only upstream is of this family, so the verdict is a refusal to judge.
+        asked = {"artifact": "x = 1", "intent": "Set x.", "caller_family": "openai"}
+        connection.request("POST", "/v1/verify", json.dumps(asked).encode())
+        verdict = json.loads(read(connection.getresponse()).body)["receipt_id"]
     for path in paths.keys() - posted:
-        assert router.get(path.format(id=receipt["id"], model="gpt-5.4")).status == 200, path
+        named = verdict if "replay" in path else receipt["id"]
+        assert router.get(path.format(id=named, model="gpt-5.4")).status == 200, path
