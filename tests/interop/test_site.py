@@ -31,7 +31,7 @@ class Checkout:
             if path.name not in ("site", "README.md", "target"):
                 (self.root / path.name).symlink_to(path)
         builder = built("PRISM_SITE_BUILDER")
-        self.build = Program(scratch, builder, built("PRISM_LIVE_BIN"), "--root", self.root)
+        self.build = Program(scratch, builder, built("PRISM_SITE_BIN"), "--root", self.root)
 
     def read(self, path):
         return (self.root / path).read_text()
